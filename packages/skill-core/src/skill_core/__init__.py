@@ -1,0 +1,1 @@
+"""Define typed skills for AI agents and call them with guards."""

@@ -1,0 +1,1 @@
+"""Contacts, companies, deals and tickets, as skills for AI agents."""

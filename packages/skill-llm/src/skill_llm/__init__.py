@@ -1,0 +1,1 @@
+"""One contract over language model providers, as skills for AI agents."""

@@ -1,0 +1,1 @@
+"""Query PostgreSQL safely, as skills for AI agents."""

@@ -1,0 +1,1 @@
+"""Read and write S3 objects, as skills for AI agents."""

@@ -1,0 +1,1 @@
+"""Run shell commands in a sandbox, as skills for AI agents."""

@@ -1,0 +1,1 @@
+"""Weather forecasts from Open-Meteo, as skills for AI agents."""
