@@ -1,0 +1,17 @@
+import psycopg
+import pytest
+
+from testbed.postgres import Postgres
+
+
+@pytest.mark.parametrize("bundled", [False, True])
+def test_a_server_keeps_its_data_over_a_restart_and_is_gone_afterwards(bundled):
+    with Postgres(bundled=bundled, work_mem="5MB") as server:
+        url = server.create_database()
+        with psycopg.connect(url) as connection:
+            connection.execute("CREATE TABLE kept AS SELECT 7")
+        server.restart()
+        with psycopg.connect(url) as connection:
+            assert connection.execute("SELECT *, current_setting('work_mem') FROM kept").fetchall() == [(7, "5MB")]
+    with pytest.raises(psycopg.OperationalError):
+        psycopg.connect(url)
