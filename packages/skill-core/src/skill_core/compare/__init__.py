@@ -1,0 +1,8 @@
+"""Compare contracts: what changed between two releases, and whether one schema's values fit another."""
+
+from skill_core.compare._diff import diff
+from skill_core.compare._fit import Mismatch, mismatches
+from skill_core.compare._load import UnreadableContracts, load
+from skill_core.compare._report import Bump, Change, Report, SkillReport
+
+__all__ = ["Bump", "Change", "Mismatch", "Report", "SkillReport", "UnreadableContracts", "diff", "load", "mismatches"]

@@ -1,0 +1,65 @@
+"""One difference between two schemas, before anyone says which direction breaks callers."""
+
+import json
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, NamedTuple
+
+NARROWER = 1  # the second schema may refuse a value of the first
+WIDER = 2  # the second may accept a value that the first refuses
+BOTH = NARROWER | WIDER
+WAY = {NARROWER: "narrowed", WIDER: "widened", BOTH: "changed"}
+
+UNSET: Any = object()
+
+
+class Difference(NamedTuple):
+    """`subject` went from `before` to `after`; with no `before`, it is a whole sentence.
+
+    `values` holds the directions in which the sets of values differ. `meaning` holds those in which a value may stay
+    valid but be treated differently, as with a new default.
+    """
+
+    rule: str
+    path: str
+    subject: str
+    before: str
+    after: str
+    values: int = 0
+    meaning: int = 0
+
+
+def presence(old: Any, new: Any) -> int:
+    """The direction of a constraint that appeared, vanished or changed."""
+    return NARROWER if old is UNSET else WIDER if new is UNSET else BOTH
+
+
+def same(old: Any, new: Any) -> bool:
+    """Equality as JSON has it, where `true` is not `1`."""
+    if old != new:
+        return False
+    if isinstance(old, dict):
+        return all(same(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return all(map(same, old, new))
+    return isinstance(old, bool) == isinstance(new, bool)
+
+
+def show(value: Any) -> str:
+    """A value as short JSON."""
+    if value is UNSET:
+        return "unset"
+    text = str(value) if type(value) is int else json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= 80 else f"{text[:79]}…"
+
+
+def show_some(values: Iterable[Any]) -> str:
+    """The first few of many values."""
+    texts = [*map(show, islice(values, 6))]
+    return ", ".join(texts if len(texts) < 6 else [*texts[:5], "…"])
+
+
+def below(path: str, step: str) -> str:
+    """The path one step down. A long one loses its middle, so that deep schemas cost no more than wide ones."""
+    path = f"{path}.{step}" if path and not step.startswith("[") else path + step
+    return path if len(path) <= 240 else f"{path[:100]}…{path[-100:]}"

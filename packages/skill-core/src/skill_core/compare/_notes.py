@@ -1,0 +1,29 @@
+"""Compare what a schema says beside its constraints: defaults, deprecation, wording and marks."""
+
+from collections.abc import Iterator
+
+from skill_core.compare._difference import BOTH, UNSET, Difference, same, show
+from skill_core.compare._shapes import DEPRECATION, WORDING, Node
+
+_MARKS = {"x-code", "x-file", "contentEncoding", "contentMediaType"}
+
+
+def note_differences(old: Node, new: Node, path: str, *, optional: bool) -> Iterator[Difference]:
+    """`optional`: the value may be left out on both sides, so that gaining or losing a default changes a call."""
+    was, now = old.get("default", UNSET), new.get("default", UNSET)
+    if not same(was, now) and (optional or UNSET not in (was, now)):
+        yield Difference("default-changed", path, "The default", show(was), show(now), meaning=BOTH)
+    if [*map(old.get, DEPRECATION)] != [*map(new.get, DEPRECATION)]:
+        terms = "".join(f", with {key[2:]} {new[key]}" for key in DEPRECATION[1:] if new.get(key))
+        state = f"deprecated{terms}" if new.get("deprecated") else "no longer deprecated"
+        yield Difference("deprecation", path, f"The field is {state}", "", "")
+    if [*map(old.get, WORDING)] != [*map(new.get, WORDING)]:
+        yield Difference("wording", path, "", "", "")
+
+
+def mark_differences(old: Node, new: Node, path: str, keys: set[str]) -> Iterator[Difference]:
+    """`keys` constrain no value, but some program reads them."""
+    for key in sorted(keys):
+        if not same(was := old.get(key, UNSET), now := new.get(key, UNSET)):
+            rule = "mark-changed" if key in _MARKS else "unclassified"
+            yield Difference(rule, path, key, show(was), show(now), meaning=BOTH)
