@@ -1,5 +1,6 @@
 """Each kind of schema change, as an input and as an output, there and back."""
 
+from datetime import date
 from typing import Annotated, Literal
 
 import pytest
@@ -219,7 +220,7 @@ def test_long_values_are_cut_short_in_messages():
         ({"items": {"$id": "inner"}}, "inner $id"),
         ({"type": "text"}, "unknown type text"),
         ({"properties": 5}, "not valid JSON Schema"),
-        ({"allOf": [either(*(STRING | {"minLength": n} for n in range(300)))] * 2}, "10,000 alternatives"),
+        ({"allOf": [either(*(STRING | {"minLength": n} for n in range(300)))] * 2}, "60,000 pairs"),
     ],
 )
 def test_what_cannot_be_compared_is_major_and_says_why(schema, cause):
@@ -251,3 +252,10 @@ def test_several_branches_may_fit_one_and_one_may_fit_several():
     assert mismatches(record(a=STRING) | {"additionalProperties": False}, {"additionalProperties": STRING}) == []
     assert mismatches(INTEGER, either(INTEGER | {"maximum": 0}, INTEGER | {"minimum": 1})) == []
     assert mismatches(INTEGER, either(INTEGER | {"maximum": 0}, INTEGER | {"minimum": 2})) != []
+
+
+def test_a_schema_read_from_yaml_may_hold_dates():
+    def since(kind):
+        return closed(day={"default": date(2027, 1, 2)}, n=kind)
+
+    assert mismatches(since(INTEGER), since(INTEGER)) == mismatches(since(INTEGER), since(NUMBER)) == []

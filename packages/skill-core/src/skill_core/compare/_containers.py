@@ -5,7 +5,7 @@ from enum import Enum, auto
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from skill_core.compare._difference import BOTH, NARROWER, UNSET, WAY, WIDER, Difference, below, presence
+from skill_core.compare._difference import BOTH, NARROWER, UNSET, WAY, WIDER, Difference, below, presence, untouched
 from skill_core.compare._shapes import ALL_OF, ANYTHING, NOTES, ONE_OF, Node, Schema, Shape
 
 # As a direction: under `not` or `if`, narrower may mean wider, so any difference counts both ways.
@@ -62,7 +62,10 @@ def _fields(old: Node, new: Node, path: str, unnamed: Unnamed) -> Found:
         old_rest = False
 
     for name in before | after | needed | needs:
-        here, was, now = below(path, name), name in needed, name in needs
+        was, now = name in needed, name in needs
+        if was == now and untouched(before.get(name), after.get(name)):
+            continue
+        here = below(path, name)
         required = NARROWER * (now > was) | WIDER * (was > now)
         if (name in before) == (name in after):
             if required:
@@ -86,7 +89,7 @@ def _fields(old: Node, new: Node, path: str, unnamed: Unnamed) -> Found:
     if (old_rest is False) != (new_rest is False):
         way, states = (WIDER, ("refused", "allowed")) if old_rest is False else (NARROWER, ("allowed", "refused"))
         yield Difference(f"extra-fields-{WAY[way]}", path, "Any other field", *states, way)
-    else:
+    elif not untouched(old_rest, new_rest):
         yield Inner(old_rest, new_rest, below(path, "*"))
     if "propertyNames" in old or "propertyNames" in new:
         names = [{"type": "string", "allOf": [side.get("propertyNames", True)]} for side in (old, new)]

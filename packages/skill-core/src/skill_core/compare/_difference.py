@@ -1,6 +1,8 @@
 """One difference between two schemas, before anyone says which direction breaks callers."""
 
 import json
+import marshal
+import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple
@@ -11,6 +13,8 @@ BOTH = NARROWER | WIDER
 WAY = {NARROWER: "narrowed", WIDER: "widened", BOTH: "changed"}
 
 UNSET: Any = object()
+_REFERENCE = re.compile(rb"\$(ref|dynamicRef|recursiveRef)")
+_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class Difference(NamedTuple):
@@ -36,8 +40,8 @@ def presence(old: Any, new: Any) -> int:
 
 def same(old: Any, new: Any) -> bool:
     """Equality as JSON has it, where `true` is not `1`."""
-    if old != new:
-        return False
+    if old != new or isinstance(old, str):
+        return bool(old == new)
     if isinstance(old, dict):
         return all(same(value, new[key]) for key, value in old.items())
     if isinstance(old, list):
@@ -45,11 +49,22 @@ def same(old: Any, new: Any) -> bool:
     return isinstance(old, bool) == isinstance(new, bool)
 
 
+def untouched(old: Any, new: Any, *, whole: bool = False) -> bool:
+    """A quick proof that two schemas need no comparing. Unless they are `whole`, a reference may hide a change."""
+    if old != new:
+        return False
+    try:  # bytes tell True from 1, and this version of them ignores which objects are shared
+        written = marshal.dumps(old, 2)
+        return (whole or _REFERENCE.search(written) is None) and written == marshal.dumps(new, 2)
+    except ValueError:  # not plain JSON data, such as a date from YAML
+        return whole and same(old, new)
+
+
 def show(value: Any) -> str:
     """A value as short JSON."""
     if value is UNSET:
         return "unset"
-    text = str(value) if type(value) is int else json.dumps(value, ensure_ascii=False, default=str)
+    text = str(value) if type(value) is int else _encode(value)
     return text if len(text) <= 80 else f"{text[:79]}…"
 
 

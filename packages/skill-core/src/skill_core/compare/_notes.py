@@ -3,21 +3,24 @@
 from collections.abc import Iterator
 
 from skill_core.compare._difference import BOTH, UNSET, Difference, same, show
-from skill_core.compare._shapes import DEPRECATION, WORDING, Node
+from skill_core.compare._shapes import DEPRECATION, NOTES, WORDING, Node
 
 _MARKS = {"x-code", "x-file", "contentEncoding", "contentMediaType"}
 
 
 def note_differences(old: Node, new: Node, path: str, *, optional: bool) -> Iterator[Difference]:
     """`optional`: the value may be left out on both sides, so that gaining or losing a default changes a call."""
+    changed = {key for key in NOTES.intersection(old | new) if not same(old.get(key, UNSET), new.get(key, UNSET))}
+    if not changed:
+        return
     was, now = old.get("default", UNSET), new.get("default", UNSET)
-    if not same(was, now) and (optional or UNSET not in (was, now)):
+    if "default" in changed and (optional or UNSET not in (was, now)):
         yield Difference("default-changed", path, "The default", show(was), show(now), meaning=BOTH)
-    if [*map(old.get, DEPRECATION)] != [*map(new.get, DEPRECATION)]:
+    if not changed.isdisjoint(DEPRECATION):
         terms = "".join(f", with {key[2:]} {new[key]}" for key in DEPRECATION[1:] if new.get(key))
         state = f"deprecated{terms}" if new.get("deprecated") else "no longer deprecated"
         yield Difference("deprecation", path, f"The field is {state}", "", "")
-    if [*map(old.get, WORDING)] != [*map(new.get, WORDING)]:
+    if changed & WORDING:
         yield Difference("wording", path, "", "", "")
 
 

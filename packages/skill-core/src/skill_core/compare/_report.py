@@ -17,7 +17,10 @@ class Bump(StrEnum):
     @classmethod
     def largest(cls, bumps: Iterable["Bump"]) -> "Bump":
         """The largest of `bumps`, or `NONE` when there are none."""
-        return max({cls.NONE, *bumps}, key=list(cls).index)
+        return max(set(bumps), key=_ORDER.index, default=_ORDER[0])
+
+
+_ORDER = tuple(Bump)
 
 
 class Change(NamedTuple):

@@ -21,6 +21,7 @@ _EXACT = {
     "uniqueItems": ("bound", {"array"}),
     "format": ("format", {"string", "number"}),
 }
+_EXACT_KEYS = frozenset(_EXACT)
 SCALAR_KEYWORDS = _BOUNDS.union(_EXACT, *_SIZES.values())
 _EVERY: dict[str, dict[Any, Any]] = {"null": {None: None}, "boolean": {("false",): False, ("true",): True}}
 
@@ -99,6 +100,8 @@ def _constraints(old: Shape, new: Shape, path: str) -> Iterator[Difference]:
                 way = NARROWER if other * sign > size * sign else WIDER
                 texts = show(before.get(key, UNSET)), show(after.get(key, UNSET))
                 yield Difference(f"bound-{WAY[way]}", path, key, *texts, way)
+    if _EXACT_KEYS.isdisjoint(before) and _EXACT_KEYS.isdisjoint(after):
+        return
     for key, (rule, kinds) in _EXACT.items():
         if kind in kinds and (one := before.get(key) or UNSET) != (two := after.get(key) or UNSET):
             way = presence(one, two)

@@ -10,7 +10,7 @@ Schema = Node | bool
 
 ANYTHING: Node = {}
 NOTHING: Node = {"enum": []}
-MAX_SHAPES = 10_000
+_MAX_PAIRS = 60_000
 
 WORDING = frozenset({"title", "description", "examples", "$comment"})
 DEPRECATION = ("deprecated", "x-successor", "x-sunset")
@@ -131,8 +131,8 @@ class Document:
             parts.append(_own(node))
         shapes = parts.pop()
         for part in parts:
-            if len(shapes) * len(part) > MAX_SHAPES * len(KINDS):
-                raise Incomparable(f"has more than {MAX_SHAPES:,} alternatives")
+            if len(shapes) * len(part) > _MAX_PAIRS:
+                raise Incomparable(f"joins more than {_MAX_PAIRS:,} pairs of branches")
             shapes = [both for one in shapes for other in part if (both := _meet(one, other))]
         return shapes
 

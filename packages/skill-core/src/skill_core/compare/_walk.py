@@ -5,13 +5,14 @@ shared definitions cost nothing twice: a change in one is reported at the shorte
 """
 
 from collections import deque
+from collections.abc import Iterable
 
 from skill_core.compare._containers import CONTAINER_KEYWORDS, EXACT, Inner, Unnamed, container_differences
-from skill_core.compare._difference import BOTH, NARROWER, WIDER, Difference
+from skill_core.compare._difference import BOTH, NARROWER, WIDER, Difference, untouched
 from skill_core.compare._notes import mark_differences, note_differences
 from skill_core.compare._pairing import Branches
 from skill_core.compare._scalars import SCALAR_KEYWORDS, covers, scalar_differences, type_difference
-from skill_core.compare._shapes import NOTES, READ, Document, Incomparable, Schema, Shape, by_kind
+from skill_core.compare._shapes import READ, Document, Incomparable, Schema, Shape, by_kind
 
 __all__ = ["Unnamed", "differences"]
 
@@ -24,7 +25,7 @@ def differences(old: Schema, new: Schema, path: str, unnamed: Unnamed, ways: int
     """How `new` differs from `old`, in the directions `ways`. What cannot be compared differs in all of them."""
     walk = _Walk(old, new, unnamed)
     try:
-        if old != new or repr(old) != repr(new):  # to Python, True == 1
+        if not untouched(old, new, whole=True):
             walk.run(Inner(old, new, path), ways)
     except Incomparable as error:
         cause = str(error)
@@ -43,26 +44,27 @@ class _Walk:
         self.path = ""
         self._old, self._new = Document(old), Document(new)
         self._unnamed = unnamed
+        self._nodes: set[int] = set()
         self._queue: deque[tuple[Inner, int]] = deque()
-        self._seen: set[tuple[object, ...]] = set()
+        # Each entry holds what it compared, so that the ids in its key are never reused.
+        self._seen: dict[tuple[object, ...], object] = {}
 
     def run(self, start: Inner, ways: int) -> None:
         self._queue.append((start, ways))
         while self._queue:
             (old, new, self.path, optional, _), ways = self._queue.popleft()
-            if old == new and "'$" not in (text := repr(old)) and text == repr(new):
-                continue
             (old, old_notes), (new, new_notes) = self._old.follow(old), self._new.follow(new)
-            if not (NOTES.isdisjoint(old_notes) and NOTES.isdisjoint(new_notes)):
-                self._add(ways, *note_differences(old_notes, new_notes, self.path, optional=optional))
+            self._add(ways, note_differences(old_notes, new_notes, self.path, optional=optional))
             if (pair := (id(old), id(new), ways)) not in self._seen:
-                self._seen.add(pair)
-                self._unions(self._old.shapes(old), self._new.shapes(new), ways)
+                self._seen[pair] = old, new
+                self._nodes.update(pair[:2])
+                if not untouched(old, new):
+                    self._unions(self._old.shapes(old), self._new.shapes(new), ways)
                 # Only cycles of unequal length pair each node with many others.
-                if len(self._seen) > 10_000 + 16 * (len(self._old.read) + len(self._new.read)):
+                if len(self._seen) > 10_000 + 16 * (len(self._nodes) + len(self._old.read) + len(self._new.read)):
                     raise Incomparable("recurses too differently from the other")
 
-    def _add(self, ways: int, *found: Difference) -> None:
+    def _add(self, ways: int, found: Iterable[Difference]) -> None:
         for one in found:
             if ways == EXACT and (one.values or one.meaning):
                 one = one._replace(rule="unclassified", values=BOTH if one.values else 0)
@@ -77,7 +79,7 @@ class _Walk:
             self._shapes(old[0], new[0], ways)
             return
         if retyped := type_difference(old, new, self.path):
-            self._add(ways, retyped)
+            self._add(ways, [retyped])
         after = by_kind(new)
         for kind, before in by_kind(old).items():
             if kind not in after:
@@ -103,7 +105,7 @@ class _Walk:
                     continue
                 values = way if partner is None and not covered else 0
                 subject = f"The variant {own.label(position)}"
-                self._add(ways, Difference(rule, self.path, subject, before, after, values))
+                self._add(ways, [Difference(rule, self.path, subject, before, after, values)])
                 if partner is not None and ways & way:
                     pair = own.shapes[position], others.shapes[partner]
                     was, now = pair if way == NARROWER else pair[::-1]
@@ -111,20 +113,20 @@ class _Walk:
 
     def _branch(self, old: Shape, new: Shape, ways: int) -> None:
         if old.notes is not None and new.notes is not None:
-            self._add(ways, *note_differences(old.notes, new.notes, self.path, optional=False))
+            self._add(ways, note_differences(old.notes, new.notes, self.path, optional=False))
         pair = old.type, new.type, id(old.body), id(new.body), id(old.values), id(new.values), ways
         if pair not in self._seen:
-            self._seen.add(pair)
+            self._seen[pair] = old, new
             self._shapes(old, new, ways)
 
     def _shapes(self, old: Shape, new: Shape, ways: int) -> None:
-        self._add(ways, *scalar_differences(old, new, self.path))
+        self._add(ways, scalar_differences(old, new, self.path))
         if _PLAIN.issuperset(old.body) and _PLAIN.issuperset(new.body):
             return
-        self._add(ways, *mark_differences(old.body, new.body, self.path, {*old.body, *new.body} - _KNOWN))
+        self._add(ways, mark_differences(old.body, new.body, self.path, {*old.body, *new.body} - _KNOWN))
         unnamed = Unnamed.ANY if ways == EXACT else self._unnamed
         for one in container_differences(old, new, self.path, unnamed):
             if isinstance(one, Inner):
                 self._queue.append((one, EXACT if one.exact else ways))
             else:
-                self._add(ways, one)
+                self._add(ways, [one])
