@@ -15,6 +15,8 @@ class Request:
     query: dict[str, str]
     headers: dict[str, str]
     body: bytes
+    method: str
+    target: str
 
     @property
     def json(self) -> Any:
@@ -69,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
         service, url = self.server.service, urlsplit(self.path)
         headers = {name.lower(): value for name, value in self.headers.items()}
         sent = self.rfile.read(int(headers.get("content-length", 0)))
-        request = Request(url.path, dict(parse_qsl(url.query)), headers, sent)
+        request = Request(url.path, dict(parse_qsl(url.query)), headers, sent, self.command, self.path)
         service.requests.append(request)
         reply = service.script.pop(0) if service.script else service.answer(request)
         if not reply.status:
@@ -82,4 +84,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_PATCH = do_GET
