@@ -1,0 +1,64 @@
+"""Change a file's mode or times for a command, if the file lies in a writable folder."""
+
+import ctypes
+import errno
+import os
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from skill_shell.sandboxes import kernel
+
+AT_SYMLINK_NOFOLLOW = 0x100
+AT_EMPTY_PATH = 0x1000
+PATH_MAX = 4096
+TWO_TIMES = 32
+OWN_DESCRIPTOR = re.compile(rb"/(?:proc/self|proc/thread-self|dev)/fd/(\d+)")
+
+
+def change(name: str, thread: int, args: Sequence[int], writable: Sequence[Path]) -> None:
+    """Make the system call `name` that `thread` asked for, or raise the error that it should get."""
+    match name:
+        case "chmod":
+            folder, address, value, flags = kernel.AT_FDCWD, args[0], args[1], 0
+        case "fchmod":
+            folder, address, value, flags = args[0], 0, args[1], 0
+        case "fchmodat":
+            folder, address, value, flags = args[0], args[1], args[2], 0
+        case _:
+            folder, address, value, flags = args[:4]
+    path = _read(thread, address, PATH_MAX).partition(b"\0")[0] if address else b""
+    if address and not path and not flags & AT_EMPTY_PATH:
+        raise OSError(errno.ENOENT, "Empty name")
+    with ExitStack() as stack:
+        # The file is held open from the check to the change, so no link can be swapped in between.
+        held = f"/proc/self/fd/{_open(stack, thread, ctypes.c_int(folder).value, path, flags)}"
+        if not any(map(Path(held).readlink().is_relative_to, writable)):
+            raise OSError(errno.EPERM, "Outside the writable folders")
+        if name == "utimensat":
+            times = _read(thread, value, TWO_TIMES).ljust(TWO_TIMES, b"\xff") if value else None
+            kernel.call("utimensat", kernel.AT_FDCWD, held.encode(), times, 0)
+        else:
+            Path(held).chmod(value & 0o7777)
+
+
+def _open(stack: ExitStack, thread: int, folder: int, path: bytes, flags: int) -> int:
+    # The C library reaches an open file by such a name, which here would mean a file of the host's.
+    if own := OWN_DESCRIPTOR.fullmatch(path):
+        folder, path = int(own[1]), b""
+    entry = "cwd" if folder == kernel.AT_FDCWD or path.startswith(b"/") else f"fd/{folder}"
+    fd = os.open(f"/proc/{thread}/{entry}", os.O_PATH)
+    stack.callback(os.close, fd)
+    if path:
+        fd = kernel.open_path(fd, path, follow=not flags & AT_SYMLINK_NOFOLLOW)
+        stack.callback(os.close, fd)
+    return fd
+
+
+def _read(thread: int, address: int, size: int) -> bytes:
+    with Path(f"/proc/{thread}/mem").open("rb", buffering=0) as memory:
+        try:
+            return os.pread(memory.fileno(), size, address)
+        except (OSError, OverflowError):
+            raise OSError(errno.EFAULT, "Bad address") from None

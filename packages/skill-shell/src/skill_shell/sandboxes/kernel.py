@@ -1,0 +1,60 @@
+"""System calls that the standard library lacks. Those that change anything change the calling thread alone."""
+
+import ctypes
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from seccompy import FilterFlag, syscall_nr
+
+AT_FDCWD = -100
+AT_RECURSIVE = 0x8000
+CAPABILITY_VERSION_3 = 0x20080522
+CLONE_NEWNS = 0x20000
+MOUNT_ATTR_RDONLY = 1
+RESOLVE_NO_MAGICLINKS = 2
+SECCOMP_SET_MODE_FILTER = 1
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def call(name: str, *args: int | bytes | None) -> int:
+    values = (ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in (syscall_nr(name), *args))
+    result: int = _libc.syscall(*values)
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
+    return result
+
+
+@contextmanager
+def process_descriptor(process: int) -> Iterator[int]:
+    """A handle that always means this process, and becomes readable when it exits."""
+    fd = call("pidfd_open", process, 0)
+    try:
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def drop_capabilities() -> None:
+    call("capset", struct.pack("Ii", CAPABILITY_VERSION_3, 0), bytes(24))
+
+
+def load_filter(program: bytes) -> int:
+    """Load a compiled filter, which `seccompy` does only once per compilation. Returns the listener's descriptor."""
+    code = ctypes.create_string_buffer(program)
+    flags = FilterFlag.NEW_LISTENER | FilterFlag.WAIT_KILLABLE_RECV
+    return call("seccomp", SECCOMP_SET_MODE_FILTER, flags, struct.pack("HP", len(program) // 8, ctypes.addressof(code)))
+
+
+def see_as_read_only(mount: bytes) -> None:  # pragma: no cover - tested whenever the tests run as root
+    """Move to a private copy of the mount table, and mark `mount` read-only there."""
+    call("unshare", CLONE_NEWNS)
+    call("mount_setattr", AT_FDCWD, mount, AT_RECURSIVE, struct.pack("4Q", MOUNT_ATTR_RDONLY, 0, 0, 0), 32)
+
+
+def open_path(folder: int, path: bytes, follow: bool) -> int:
+    """An `O_PATH` descriptor, reached without jumping through another process's entries in /proc."""
+    flags = os.O_PATH | os.O_CLOEXEC | (0 if follow else os.O_NOFOLLOW)
+    return call("openat2", folder, path, struct.pack("3Q", flags, 0, RESOLVE_NO_MAGICLINKS), 24)

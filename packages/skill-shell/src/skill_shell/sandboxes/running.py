@@ -1,0 +1,37 @@
+"""What every sandbox gives the runner."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from subprocess import Popen
+
+from skill_shell.job import Job
+
+
+@dataclass(frozen=True)
+class Running:
+    """A launcher that has started and waits for its orders."""
+
+    process: Popen[bytes]
+    exited: int
+    """A descriptor that becomes readable when the process exits."""
+    scratch: str
+    """The scratch folder, as the command sees it."""
+    process_ceiling: int | None = None
+    """The value for `RLIMIT_NPROC`. Without one, no limit of any kind is set."""
+    processes: Callable[[], list[Path]] | None = None
+    """Lists the /proc folder of each of the command's processes."""
+    unbounded_folder: str | None = None
+    """A scratch folder whose size the kernel does not limit."""
+    questions: Mapping[int, Callable[[], None]] = field(default_factory=dict)
+    """Descriptors on which the command waits for an answer, each with the function that gives one."""
+    tie: Callable[[int], None] = lambda lifeline: None
+    """Makes the command die with the host, given the command's end of a pipe that only the host writes to."""
+
+
+Spawn = Callable[[Sequence[str], Sequence[int], bool], Popen[bytes]]
+"""Starts the launcher behind a prefix of arguments, with more descriptors, in a new session or not."""
+
+Sandbox = Callable[[Job, Spawn], AbstractContextManager[Running]]
+"""On leaving the context, the launcher has been waited for and its descendants have ended."""

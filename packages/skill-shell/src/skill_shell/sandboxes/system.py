@@ -1,0 +1,27 @@
+"""The parts of the machine that every sandboxed command may read."""
+
+from functools import cache
+from pathlib import Path
+
+# Neither /usr nor /etc is taken whole: applications keep their secrets in /usr/src, /usr/local/etc and most of /etc.
+PROGRAMS = """
+    bin sbin lib lib64
+    usr/bin usr/sbin usr/lib usr/lib64 usr/libexec usr/share usr/include
+    usr/local/bin usr/local/sbin usr/local/lib usr/local/lib64 usr/local/libexec usr/local/share usr/local/include
+    etc/alternatives etc/ld.so.cache etc/passwd etc/group etc/localtime etc/os-release etc/java*
+"""
+NETWORK = """
+    etc/hosts etc/resolv.conf etc/nsswitch.conf etc/services etc/protocols etc/ssl/openssl.cnf
+    etc/ssl/certs etc/ssl/cert.pem etc/ca-certificates etc/crypto-policies etc/pki/ca-trust etc/pki/tls/certs
+"""
+DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
+
+
+@cache
+def system_paths(network: bool, more: str = "") -> tuple[Path, ...]:
+    patterns = f"{PROGRAMS} {NETWORK if network else ''} {more}".split()
+    return tuple(path for pattern in patterns for path in Path("/").glob(pattern) if _holds_something(path))
+
+
+def _holds_something(path: Path) -> bool:
+    return next(path.glob("*"), None) is not None if path.is_dir() else path.exists()
