@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import gc
 import json
 import os
 import pwd
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 from machine import eventually, new_mark, sleeping, start_host
 
+from skill_shell import Command, Shell, ShellSettings
 from skill_shell.watchdog import status
 
 SCATTER = """
@@ -38,6 +40,23 @@ async def test_a_cancellation_ends_every_descendant(own_box):
     with pytest.raises(asyncio.CancelledError):
         await call
     assert sleeping(mark) == []
+
+
+async def test_a_call_cancelled_while_it_starts_leaves_nothing(sandbox, caplog):
+    mark, runner = new_mark(), Shell(ShellSettings(sandbox=sandbox))
+    await runner.check()
+    for step in range(20):
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(runner.run(Command(command=SCATTER + "sleep $1", args=[mark])), step / 1000 + 1e-6)
+        assert sleeping(mark) == []
+    gc.collect()
+    assert caplog.text == ""
+
+
+async def test_calls_beyond_the_concurrency_wait_their_turn(landlock):
+    runner = Shell(ShellSettings(**landlock.settings, concurrency=1))
+    command = Command(command="mkdir turn && sleep 0.05 && rmdir turn")
+    assert [done.exit_code for done in await asyncio.gather(*(runner.exec(command) for _ in range(3)))] == [0, 0, 0]
 
 
 async def test_a_host_that_inherits_orphans_is_left_no_zombies(own_box):

@@ -30,10 +30,12 @@ class Shell:
         self._settings = settings
         self._chosen: str | None = None
         self._choosing = asyncio.Lock()
+        self._slots = asyncio.Semaphore(settings.concurrency)
 
     async def run(self, command: Command) -> Outcome:
         """Run with no workspace and no network, always in a sandbox."""
-        return await _run_in(await self.sandbox(), self._job(command))
+        async with self._slots:
+            return await _run_in(await self.sandbox(), self._job(command))
 
     async def exec(self, command: Command) -> Outcome:
         """Run with the workspace, the network and the variables that the settings grant."""
@@ -42,7 +44,8 @@ class Shell:
             raise NotConfigured("Set SKILL_SHELL_WORKSPACE to the folder that shell.exec may change.")
         env = settings.variables | command.env
         job = dataclasses.replace(self._job(command), env=env, workspace=settings.workspace, network=settings.network)
-        outcome = await _run_in(await self._sandbox_for_exec(), job)
+        async with self._slots:
+            outcome = await _run_in(await self._sandbox_for_exec(), job)
         for secret in sorted((value.get_secret_value() for value in settings.secrets.values()), key=len, reverse=True):
             outcome.stdout, outcome.stderr = outcome.stdout.replace(secret, MASK), outcome.stderr.replace(secret, MASK)
         return outcome
@@ -93,6 +96,8 @@ async def _run_in(sandbox: str, job: Job) -> Outcome:
     pool = ThreadPoolExecutor(1, "skill-shell")
     outcome = asyncio.wrap_future(pool.submit(work))
     pool.shutdown(wait=False)
+    # A call cancelled early fails to start, and asyncio would log that nobody looked at the failure.
+    outcome.add_done_callback(asyncio.Future.exception)
     try:
         return await asyncio.shield(outcome)
     finally:

@@ -36,6 +36,8 @@ class ShellSettings(Settings):
     max_scratch: ByteSize = Field(default=ByteSize(1024 * MIB), ge=MIB, description="Size of the scratch folder.")
     max_cpu_seconds: int = Field(default=120, ge=1, description="CPU time of any one process.")
     max_processes: int = Field(default=256, ge=4, description="Processes and threads of one command.")
+    # A running command holds ten descriptors, and the usual limit is 1,024.
+    concurrency: int = Field(default=50, ge=1, description="Commands that run at once; others wait.")
 
     @field_validator("read_only", mode="before")
     @classmethod
