@@ -60,6 +60,18 @@ def lint(session: nox.Session) -> None:
 
 
 @nox.session
+def affected(session: nox.Session) -> None:
+    """Lint, test and build the affected packages, and show their next versions. `-- --base REF` sets the base."""
+    session.run("uv", "run", "--quiet", "monorepo", "check", *session.posargs)
+
+
+@nox.session
+def release(session: nox.Session) -> None:
+    """Version, test, commit and tag each package that is due. `-- --dry-run` only shows the versions."""
+    session.run("uv", "run", "--quiet", "monorepo", "release", *session.posargs)
+
+
+@nox.session
 def bench(session: nox.Session) -> None:
     """Time us beside the peers. `-- SUITE [ARGUMENT...]` runs one suite."""
     install(session)

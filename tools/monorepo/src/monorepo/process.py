@@ -1,0 +1,34 @@
+"""Run other programs."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from monorepo.errors import BadInput, Stop
+
+# These would let the caller's packages into an environment that must hold only what it declares.
+LEAKS = {"PYTHONHOME", "PYTHONPATH", "UV_NO_SYNC", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"}
+
+Command = Sequence[str | Path]
+
+
+def attempt(
+    command: Command, cwd: Path, *, feed: bytes = b"", env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a command to its end, whatever its exit code."""
+    inherited = {name: value for name, value in os.environ.items() if name not in LEAKS}
+    try:
+        return subprocess.run(command, cwd=cwd, input=feed, capture_output=True, env={**inherited, **(env or {})})
+    except OSError as error:
+        raise BadInput(f"Cannot run {command[0]} in {cwd}: {error.strerror}.") from error
+
+
+def run(command: Command, cwd: Path, *, feed: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+    """Return a command's output, or stop with all that it printed."""
+    done = attempt(command, cwd, feed=feed, env=env)
+    if done.returncode:
+        printed = (done.stdout + done.stderr).decode(errors="replace").strip()
+        raise Stop(f"`{shlex.join(map(str, command))}` failed:\n{printed}")
+    return done.stdout

@@ -1,0 +1,1 @@
+"""Plan, commit and publish per-package releases."""

@@ -1,0 +1,83 @@
+import pytest
+from packaging.requirements import Requirement
+from packaging.version import Version
+from repository import code, manifest
+
+from monorepo.release.ranges import admits, moved
+
+USES_WALK = "import acme_core\ndef test_it():\n    assert acme_core.walk() == 1\n"
+
+
+def test_dependents_are_left_alone_while_their_range_holds(released):
+    released.commit("feat: more", "core")
+    assert released.plan() == {"core": "1.1.0"}
+
+
+def test_dependents_are_released_when_their_range_must_move_and_their_changelog_says_so(released):
+    released.package("solo", test=["acme-core<2"])
+    released.commit("test: use core")
+    released.commit("feat(core)!: change", "core")
+    assert released.release() == {"core": "2.0.0", "crm": "1.0.1", "s3": "1.0.1"}
+    assert '["acme-core>=2.0.0,<3"]' in released.read(manifest("s3"))
+    assert "- Now requires `acme-core>=2.0.0,<3`" in released.read("packages/s3/CHANGELOG.md")
+    assert 'test = ["acme-core>=2.0.0,<3"]' in released.read(manifest("solo"))
+    assert released.plan() == {}
+
+
+def test_exact_pins_pass_a_release_down_the_chain(released):
+    released.replace(manifest("s3"), ">=1.0.0,<2", "==1.0.0")
+    released.replace(manifest("app"), ">=1.0.0,<2", "==1.0.0")
+    released.commit("fix(core): it", "core")
+    assert released.plan() == {"app": "1.0.1", "core": "1.0.1", "s3": "1.0.1"}
+
+
+def test_a_floor_opens_for_a_prerelease_and_closes_for_the_stable_one(empty):
+    empty.package("core")
+    empty.package("s3", needs=["acme-core>=1.0.0,<2"])
+    empty.commit("chore: start")
+    empty.git("switch", "--create", "next")
+    assert empty.release() == {"core": "1.0.0-rc.1", "s3": "1.0.0-rc.1"}
+    assert "acme-core>=1.0.0rc1,<2" in empty.read(manifest("s3"))
+    empty.git("switch", "main")
+    empty.git("merge", "next")
+    assert empty.release() == {"core": "1.0.0", "s3": "1.0.0"}
+    assert "acme-core>=1.0.0,<2" in empty.read(manifest("s3"))
+
+
+@pytest.mark.parametrize(
+    ("old", "version", "new"),
+    [
+        ("a[x,y]>=1,<2; os_name == 'posix'", "2.0.0", 'a[x,y]>=2.0.0,<3; os_name == "posix"'),
+        ("a~=1.2", "2.0.0rc1", "a>=2.0.0rc1,<3"),
+        ("a==1.*", "2.0.0", "a>=2.0.0,<3"),
+        ("a>=0.1,<0.2", "0.2.0", "a>=0.2.0,<0.3"),
+        ("a>=0.2.0", "0.2.0rc1", "a>=0.2.0rc1"),
+        ("a>=1.1,<1.5,!=1.3.0", "1.1.0rc1", "a>=1.1.0rc1,!=1.3.0,<1.5"),
+    ],
+)
+def test_a_moved_range_keeps_what_still_holds(old, version, new):
+    assert not admits(Requirement(old), Version(version))
+    assert moved(Requirement(old), Version(version)) == new
+    assert admits(Requirement(new), Version(version))
+
+
+def test_a_release_must_pass_beside_the_lowest_sibling_that_it_declares(released):
+    released.append(code("core"), "def walk():\n    return 1\n")
+    released.commit("feat(core): walk")
+    released.write("packages/s3/tests/test_s3.py", USES_WALK)
+    released.commit("feat(s3): use walk", "s3")
+    before = released.state()
+    error = released.refusal("release")
+    assert "acme-s3 1.1.0 fails beside acme-core 1.0.0. If it needs a newer sibling, raise that range" in error
+    assert "has no attribute 'walk'" in error
+    assert released.state() == before
+
+    released.replace(manifest("s3"), ">=1.0.0", ">=1.1")
+    released.commit("build: raise the floor")
+    assert "acme-s3 1.1.0 passes beside acme-core 1.1.0" in released.run("release").err
+
+
+def test_the_lowest_siblings_are_the_lowest_that_fit_together(released):
+    released.package("app", needs=["acme-s3>=1.0.0,<2", "acme-core>=1.0.0,<2"])
+    released.commit("feat(core)!: change", "core")
+    assert "acme-app 1.0.1 passes beside acme-core 2.0.0, acme-s3 1.0.1" in released.run("release").err

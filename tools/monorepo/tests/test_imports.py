@@ -1,0 +1,84 @@
+import pytest
+from repository import code
+
+IMPORTS = {
+    "plain": "import acme_solo",
+    "second in a list": "import os, acme_solo.deep as deep",
+    "continued": "import os, \\\n    acme_solo",
+    "from": "from acme_solo.deep import (\n    thing,\n)",
+    "type only": "import typing\nif typing.TYPE_CHECKING:\n    from acme_solo import run",
+    "in a function": "def f():\n    try: import acme_solo\n    except ImportError: pass",
+    "import_module": "import importlib\nimportlib.import_module(\n    'acme_solo.deep'\n)",
+    "import_module renamed": "from importlib import import_module as load\nx = 1\nload(name='acme_solo')",
+    "import_module relative": "from importlib import import_module\nimport_module('.deep', 'acme_solo')",
+    "dunder": "__import__(\n'acme_solo')",
+    "syntax error": "def broken(:\n    from acme_solo import (\n run)\n",
+    "syntax error and import_module": "def broken(:\nimport_module('acme_solo')\nimport 1",
+    "saved on Windows": b"\xef\xbb\xbfimport os\r\nimport acme_solo\r\n",
+    "latin-1": b"# coding: latin-1\nx = '\xe9\\d'\nimport acme_solo\n",
+}
+NOT_IMPORTS = {
+    "comment": "# import acme_solo",
+    "docstring": '"""\nimport acme_solo\n"""',
+    "relative": "from . import acme_solo\nfrom .acme_solo import x",
+    "longer name": "import acme_solo_extra",
+    "member": "from os import acme_solo",
+    "not a literal": "acme_solo = 'os'\nimport_module(acme_solo)",
+}
+
+
+def reached_from_solo(repo, path, source):
+    repo.write(path, source)
+    repo.commit("chore: add")
+    repo.append(code("solo"))
+    return {name: why for name, why in repo.reasons().items() if name != "solo"}
+
+
+@pytest.mark.parametrize("form", IMPORTS)
+def test_an_undeclared_import_is_an_edge(repo, form):
+    path = code("s3", "no_init/é.py")
+    assert reached_from_solo(repo, path, IMPORTS[form]) == {
+        "app": ["depends on acme-s3"],
+        "s3": [f"imports acme-solo without declaring it: {path}"],
+    }
+
+
+@pytest.mark.parametrize("form", NOT_IMPORTS)
+def test_a_mere_mention_is_no_edge(repo, form):
+    assert reached_from_solo(repo, code("s3", "x.py"), NOT_IMPORTS[form]) == {}
+
+
+def test_an_undeclared_import_in_a_test_goes_no_further(repo):
+    assert set(reached_from_solo(repo, "packages/s3/tests/test_x.py", "import acme_solo")) == {"s3"}
+
+
+def test_shipped_code_may_not_lean_on_a_test_dependency(repo):
+    repo.package("s3", test=["acme-solo"])
+    repo.write("packages/s3/tests/test_x.py", "import acme_solo")
+    reached = reached_from_solo(repo, code("s3"), "import acme_solo")
+    assert reached["s3"] == ["is tested with acme-solo", f"imports acme-solo without declaring it: {code('s3')}"]
+    assert "app" in reached
+
+
+@pytest.mark.parametrize(
+    ("file", "statement"),
+    [
+        ("src/other_name/__init__.py", "import other_name"),
+        ("src/single.py", "import single"),
+        ("src/no_init/part.py", "from no_init import part"),
+        ("src/space/lib/__init__.py", "import space.lib.deep"),
+        ("flat/__init__.py", "import flat"),
+        ("acme/lib/__init__.py", "from acme import lib"),
+        ("python/acme_lib/__init__.py", "import acme_lib"),
+        ("acme_lib.py", "import acme_lib"),
+    ],
+)
+def test_a_module_is_found_in_any_layout(repo, file, statement):
+    repo.write("packages/lib/pyproject.toml", "[project]\nname = 'acme-lib'\n")
+    repo.write(f"packages/lib/{file}", "")
+    repo.write("packages/lib/tests/__init__.py", "")
+    repo.write(code("solo"), statement)
+    repo.write("packages/crm/src/space/crm/__init__.py", "import space.crm, space.elsewhere, tests")
+    repo.commit("chore: add")
+    repo.append(f"packages/lib/{file}")
+    assert repo.affected() == {"lib", "solo"}
