@@ -1,0 +1,45 @@
+name: Affected
+
+on:
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: affected-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  packages:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0 # the merge base and the tags
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - uses: actions/cache@v4
+        with:
+          path: .monorepo_cache
+          key: passed-${{ runner.os }}-${{ github.sha }}
+          restore-keys: passed-${{ runner.os }}-
+      - run: uv run nox -s affected -- --base "origin/$GITHUB_BASE_REF"
+
+  # The docs, the workflows and the import rules belong to no package.
+  workspace:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - run: uv sync --all-packages --all-extras --all-groups
+      - run: uv run --no-sync pytest -q
+      - run: uv run --no-sync lint-imports
