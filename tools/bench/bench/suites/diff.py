@@ -10,9 +10,9 @@ import jsonschema_rs
 import jsonsubschema
 
 from bench.race import US, race
-from skill_core._contract import Contract, dump_contracts
-from skill_core._effect import Effect
+from skill_core import Contract, Effect
 from skill_core.compare import Bump, diff, load
+from skill_core.hosting import dump_contracts
 
 Schema = dict[str, Any]
 
