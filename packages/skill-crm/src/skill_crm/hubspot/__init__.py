@@ -1,0 +1,1 @@
+"""HubSpot, through its dated CRM API."""

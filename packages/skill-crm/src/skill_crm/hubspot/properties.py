@@ -1,0 +1,118 @@
+"""HubSpot's properties and pipelines in the neutral vocabulary."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from itertools import product
+
+from skill_crm.errors import InvalidField
+from skill_crm.fields import COMMON, CUSTOM, Column, Condition, Schema
+from skill_crm.hubspot.replies import Pipeline, Property
+from skill_crm.models import Kind, RecordType, Value
+
+# As in HubSpot's own SDK, deals go by their type id.
+OBJECTS: dict[RecordType, str] = {"contact": "contacts", "company": "companies", "deal": "0-3", "ticket": "tickets"}
+# The stage's neutral name, and the property that holds the stage's pipeline.
+STAGED: dict[RecordType, tuple[str, str]] = {"deal": ("stage", "pipeline"), "ticket": ("status", "hs_pipeline")}
+
+_RENAMED: dict[RecordType, dict[str, str]] = {
+    "contact": {"first_name": "firstname", "last_name": "lastname", "job_title": "jobtitle"},
+    "company": {"employees": "numberofemployees"},
+    "deal": {"name": "dealname", "stage": "dealstage", "close_date": "closedate"},
+    "ticket": {"description": "content", "status": "hs_pipeline_stage", "priority": "hs_ticket_priority"},
+}
+_KINDS: dict[str, Kind] = {"number": "number", "date": "date", "datetime": "datetime", "bool": "boolean"}
+_MAX_GROUPS = 5
+_DAY = 86_400_000
+
+Filter = dict[str, str]
+
+
+class Properties(Schema):
+    def __init__(self, type: RecordType, properties: list[Property], pipelines: list[Pipeline]) -> None:
+        self._pipeline_of: dict[str, str] = {}
+        stages: dict[str, str] = {}
+        for index, pipeline in enumerate(sorted(pipelines, key=lambda each: each.display_order)):
+            for stage in sorted(pipeline.stages, key=lambda each: each.display_order):
+                self._pipeline_of[stage.id] = pipeline.id
+                stages[stage.id] = f"{pipeline.label} / {stage.label}" if index else stage.label
+        neutral = {_RENAMED[type].get(name, name): name for name in COMMON[type]}
+        super().__init__(type, [_column(type, each, neutral.get(each.name), stages) for each in properties])
+
+    def payload(self, values: Mapping[str, Value | None], *, new: bool = False) -> dict[str, str]:
+        """The `properties` of a write."""
+        sent = {self.columns[name].native: _text(self.columns[name], value) for name, value in values.items()}
+        if self._pipeline_of:
+            name, pipeline = STAGED[self.type]
+            stage = self.columns[name].native
+            if new and stage not in sent:
+                # A ticket is refused without a stage, and a deal would be on no board.
+                fitting = (id for id, owner in self._pipeline_of.items() if sent.get(pipeline, owner) == owner)
+                sent[stage] = next(fitting, "")
+            if sent.get(stage):
+                sent.setdefault(pipeline, self._pipeline_of[sent[stage]])
+        return sent
+
+
+def _column(type: RecordType, source: Property, common: str | None, stages: dict[str, str]) -> Column:
+    kind = _KINDS.get(source.type, "long_text" if source.field_type in {"textarea", "html"} else "text")
+    choices: dict[str, str] = {}
+    if source.field_type == "booleancheckbox":
+        kind = "boolean"
+    elif common in {"stage", "status"}:
+        choices = stages
+    elif source.type == "enumeration" and source.field_type != "checkbox":
+        choices = {option.value: option.label for option in source.options}
+    if len(set(choices.values())) < len(choices):
+        choices = {value: f"{label} ({value})" for value, label in choices.items()}
+    writable = not (source.calculated or source.modification_metadata.read_only_value)
+    return Column(
+        common or CUSTOM + source.name,
+        COMMON[type][common] if common else "choice" if choices else kind,
+        source.label,
+        native=source.name,
+        required=source.name in {"dealname", "subject"} and bool(common),
+        writable=writable,
+        unique=common == "email" or bool(source.has_unique_value),
+        # HubSpot computes hundreds of analytics properties, which would drown the rest.
+        shown=bool(common) or writable or not source.hubspot_defined,
+        choices=choices,
+    )
+
+
+def _text(column: Column, value: Value | None) -> str:
+    if value is None:
+        return ""
+    if column.name == "close_date":
+        # HubSpot holds a moment here. Noon is the same day in nearly every time zone.
+        return f"{value}T12:00:00.000Z"
+    return str(value).lower() if isinstance(value, bool) else str(column.stored(value))
+
+
+def filter_groups(conditions: list[Condition]) -> list[dict[str, list[Filter]]]:
+    """HubSpot joins groups with OR, and the filters of a group with AND."""
+    groups = list(product(*map(_alternatives, conditions))) if conditions else []
+    if len(groups) > _MAX_GROUPS:
+        raise InvalidField("HubSpot takes only one ne filter on close_date.", details={"field": "close_date"})
+    return [{"filters": list(group)} for group in groups]
+
+
+def _alternatives(condition: Condition) -> list[Filter]:
+    column, op, value = condition
+
+    def test(operator: str, **operands: object) -> Filter:
+        return {"propertyName": column.native, "operator": operator} | {k: str(v) for k, v in operands.items()}
+
+    if value is None:
+        return [test("NOT_HAS_PROPERTY" if op == "eq" else "HAS_PROPERTY")]
+    operator = "NEQ" if op == "ne" else op.upper()
+    if column.kind not in {"date", "datetime"}:
+        return [test(operator, value=_text(column, value))]
+    first = round(datetime.fromisoformat(str(value)).replace(tzinfo=UTC).timestamp() * 1000)
+    if column.name != "close_date":
+        return [test(operator, value=first)]
+    last = first + _DAY - 1
+    if op == "eq":
+        return [test("BETWEEN", value=first, highValue=last)]
+    if op == "ne":
+        return [test("LT", value=first), test("GT", value=last), test("NOT_HAS_PROPERTY")]
+    return [test(operator, value=last if op in {"gt", "lte"} else first)]

@@ -1,0 +1,1 @@
+"""The embedded CRM: one SQLite file under SKILLS_HOME."""

@@ -1,0 +1,138 @@
+"""The Salesforce backend."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import urlencode
+
+from skill_core import TooLarge
+from skill_crm.backend import MAX_RIVALS, Hits, Row
+from skill_crm.errors import Rejected
+from skill_crm.fields import LINKS, Condition, Schema, Values
+from skill_crm.hosted.records import Hosted, together
+from skill_crm.hosted.session import Grant, Session
+from skill_crm.models import BackendName, NewLink, NewNote, Note, RecordType, Reference, Search, Value
+from skill_crm.salesforce.objects import OBJECTS, join, note_object, schema_of
+from skill_crm.salesforce.replies import ID, Batch, Created, Described, Object, Stored, classify
+from skill_crm.salesforce.soql import quote, select
+from skill_crm.settings import CrmSettings
+
+# Salesforce allows 16,384 bytes for the URL and the headers together.
+MAX_QUERY_BYTES = 14_000
+
+
+def _credential(settings: CrmSettings) -> str | Grant:
+    if settings.salesforce_token:
+        return settings.salesforce_token.get_secret_value()
+    id, secret = settings.require("salesforce_client_id", "salesforce_client_secret", instead="salesforce_token")
+    return Grant("/services/oauth2/token", {"grant_type": "client_credentials"}, (id, secret))
+
+
+class Salesforce(Hosted[Schema]):
+    name: BackendName = "salesforce"
+    id_shape = re.compile(ID)
+
+    def __init__(self, settings: CrmSettings) -> None:
+        [url] = settings.require("salesforce_url")
+        super().__init__(url, Session(url, _credential(settings), classify))
+        self._data = f"/services/data/v{settings.salesforce_version}"
+
+    async def get(self, record: Reference) -> Row:
+        return self._shown(await self._schema(record.type), await self._fetch(record.type, record.id))
+
+    async def notes(self, record: Reference, limit: int) -> list[Note]:
+        object, text = note_object(record.type)
+        found = await self._query(
+            f"SELECT Id, {text}, CreatedDate FROM {object} WHERE ParentId = {quote(record.id)} "
+            f"ORDER BY CreatedDate DESC, Id DESC LIMIT {limit}"
+        )
+        return [Note(id=each["Id"], text=each[text] or "", created_at=each["CreatedDate"]) for each in found]
+
+    async def links(self, record: Reference, limit: int) -> list[Reference]:
+        async def of(type: RecordType) -> list[Reference]:
+            object, fields = join(record.type, type)
+            theirs, ours = fields[type], fields[record.type]
+            found = await self._query(f"SELECT {theirs} FROM {object} WHERE {ours} = {quote(record.id)} LIMIT {limit}")
+            return [Reference(type=type, id=id) for id in dict.fromkeys(each[theirs] for each in found) if id]
+
+        return [each for found in await together(map(of, LINKS[record.type])) for each in found][:limit]
+
+    async def search(self, search: Search, position: str | None) -> Hits:
+        schema = await self._schema(search.type)
+        conditions = [schema.condition(each) for each in search.filters]
+        found = await self._query(
+            select(schema, conditions, query=search.query, after=position, limit=search.limit + 1)
+        )
+        rows = [self._shown(schema, each) for each in found[: search.limit]]
+        return Hits(rows, rows[-1]["id"] if len(found) > search.limit else None)
+
+    async def add_note(self, note: NewNote) -> str:
+        # ParentId takes a record of any type, so only this shows that the id is of the type named.
+        await self._fetch(note.type, note.id)
+        object, text = note_object(note.type)
+        # A title holds 80 UTF-16 units, and a character may take two.
+        own = {"Title": " ".join(note.text.split())[:40]} if object == "Note" else {"IsPublished": False}
+        return await self._post(object, {"ParentId": note.id, text: note.text, **own})
+
+    async def link(self, link: NewLink) -> None:
+        object, fields = join(link.type, link.to_type)
+        ids = {link.type: link.id, link.to_type: link.to_id}
+        child, parent = fields
+        owner, other = await together(self._fetch(type, ids[type]) for type in fields)
+        if fields[child] != "Id":
+            pair = {fields[child]: owner["Id"], fields[parent]: other["Id"]}
+            tests = " AND ".join(f"{field} = {quote(id)}" for field, id in pair.items())
+            async with self._turn(self._ledger.key(child, object, tests)):
+                if not await self._query(f"SELECT Id FROM {object} WHERE {tests} LIMIT 1"):
+                    await self._post(object, pair)
+        elif not (present := owner.get(fields[parent])):
+            await self._write(object, owner["Id"], {fields[parent]: other["Id"]})
+        elif present != other["Id"]:
+            raise Rejected(
+                f"In Salesforce a {child} has one {parent}, and this one has {present}. "
+                f"To replace it, set custom.{fields[parent]} with crm.update.",
+                details={"vendor_code": None, "existing_id": present},
+            )
+
+    async def _describe(self, type: RecordType) -> Schema:
+        described = await self._session.request(Described, "GET", f"{self._data}/sobjects/{OBJECTS[type]}/describe")
+        return schema_of(type, described.fields)
+
+    async def _find(self, schema: Schema, match: Condition, suspects: list[str]) -> list[Row]:
+        return [self._shown(schema, each) for each in await self._query(select(schema, [match], limit=MAX_RIVALS))]
+
+    async def _insert(self, schema: Schema, values: dict[str, Value]) -> str:
+        return await self._post(OBJECTS[schema.type], _payload(schema, values))
+
+    async def _patch(self, schema: Schema, id: str, values: Values) -> None:
+        await self._write(OBJECTS[schema.type], id, _payload(schema, values))
+
+    async def _fetch(self, type: RecordType, id: str) -> Stored:
+        path = f"{self._data}/sobjects/{OBJECTS[type]}/{id}"
+        return (await self._session.request(Object, "GET", path, of_record=True)).root
+
+    async def _post(self, object: str, body: Mapping[str, object]) -> str:
+        return (
+            await self._session.request(Created, "POST", f"{self._data}/sobjects/{object}", write=True, json=body)
+        ).id
+
+    async def _write(self, object: str, id: str, body: Mapping[str, object]) -> None:
+        await self._session.send("PATCH", f"{self._data}/sobjects/{object}/{id}", write=True, of_record=True, json=body)
+
+    async def _query(self, soql: str) -> list[Stored]:
+        path: str | None = f"{self._data}/query?{(query := urlencode({'q': soql}))}"
+        if len(query) > MAX_QUERY_BYTES:
+            raise TooLarge("This search is too long for Salesforce. Use fewer words or shorter values.")
+        found: list[Stored] = []
+        while path:
+            batch = await self._session.request(Batch, "GET", path)
+            found += batch.records
+            path = batch.next_records_url
+        return found
+
+    def _shown(self, schema: Schema, stored: Stored) -> Row:
+        return self._row(schema, stored["Id"], stored["CreatedDate"], stored["LastModifiedDate"], stored)
+
+
+def _payload(schema: Schema, values: Mapping[str, Value | None]) -> dict[str, Value | None]:
+    columns = [schema.columns[name] for name in values]
+    return {each.native: None if (value := values[each.name]) is None else each.stored(value) for each in columns}

@@ -1,0 +1,27 @@
+import pytest
+
+import skill_crm
+from skill_core.testing import ContractTests
+
+
+class TestEmbedded(ContractTests):
+    module = skill_crm
+    disposable = True
+
+
+class OnVendor(ContractTests):
+    module = skill_crm
+    disposable = True
+    inputs = 5
+
+
+class TestHubSpot(OnVendor):
+    @pytest.fixture
+    def skill_settings(self, hubspot):
+        return {"crm": hubspot.unlimited()}
+
+
+class TestSalesforce(OnVendor):
+    @pytest.fixture
+    def skill_settings(self, salesforce):
+        return {"crm": salesforce.settings}

@@ -1,0 +1,153 @@
+import asyncio
+
+import pytest
+
+from skill_crm import RateLimited
+from skill_crm.hosted import pace
+from skill_crm.hubspot.notes import to_text
+from testbed.crm.hubspot import problem
+from testbed.crm.hubspot_model import define
+from testbed.loopback import Reply
+
+ADA = {"email": "ada@example.com", "first_name": "Ada"}
+FIRM = {"domain": "engines.example"}
+
+
+@pytest.fixture
+async def crm(connect, hubspot):
+    return await connect(hubspot.unlimited())
+
+
+async def test_eight_searches_at_once_are_paced_under_five_a_second(hubspot, connect):
+    crm = await connect(hubspot.settings)
+    pages = await asyncio.gather(*(crm("search", "contact") for _ in range(8)))
+    assert (len(pages), hubspot.count("search"), hubspot.throttled) == (8, 8, 0)
+
+
+async def test_a_queue_too_long_to_wait_for_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr(pace, "LONGEST_WAIT", 60)
+    paced = pace.Pace(1, 60)
+
+    async def send():
+        async with paced.place():
+            pass
+
+    await send()
+    waiting = asyncio.create_task(send())
+    await asyncio.sleep(0)
+    with pytest.raises(RateLimited):
+        await send()
+    waiting.cancel()
+
+
+async def test_a_search_with_more_hits_than_hubspot_will_page_stops_and_says_so(hubspot, crm):
+    for _ in range(10_050):
+        hubspot.add("contacts")
+    page = await crm("search", "contact", limit=30)
+    ids = {each["id"] for each in page["records"]}
+    while cursor := page["next_cursor"]:
+        assert not page["truncated"]
+        last, page = cursor, await crm("search", "contact", limit=100, cursor=cursor)
+        ids |= {each["id"] for each in page["records"]}
+    assert (len(ids), page["truncated"]) == (10_000, True)
+    await crm.error("crm.invalid_cursor", "search", "contact", cursor=f"{last}0")
+
+
+async def test_upsert_ends_with_one_record_when_the_look_finds_nothing_and_create_says_it_exists(hubspot, crm):
+    id = hubspot.add("contacts", email=ADA["email"])
+    hubspot.fail("batch/read", Reply({"results": []}))
+    saved = await crm("upsert", "contact", fields=ADA)
+    assert (saved["id"], saved["created"], saved["fields"]) == (id, False, ADA)
+    assert list(hubspot.records["contacts"]) == [id]
+
+
+async def test_a_company_that_search_does_not_show_yet_is_not_made_again_by_another_process(hubspot, crm, connect):
+    hubspot.indexing = False
+    first = await crm("upsert", "company", fields=FIRM)
+    assert (await (await connect(hubspot.settings))("upsert", "company", fields=FIRM))["id"] == first["id"]
+
+
+async def test_a_lost_create_that_search_does_not_show_yet_is_not_made_again(hubspot, crm):
+    hubspot.indexing = False
+    hubspot.fail("POST .*/companies$", Reply(status=0), applied=True)
+    result = await crm.result("upsert", "company", fields=FIRM)
+    assert (result.ok, result.meta["applied"]) == (False, "unknown")
+    hubspot.catch_up()
+    assert [(await crm("upsert", "company", fields=FIRM))["id"]] == list(hubspot.records["companies"])
+
+
+async def test_a_stale_search_hit_is_not_updated(hubspot, crm):
+    moved = await crm.new("company", **FIRM)
+    hubspot.indexing = False
+    await crm("update", "company", id=moved, fields={"domain": "other.example"})
+    assert (await crm("upsert", "company", fields=FIRM))["created"]
+
+
+@pytest.mark.parametrize("status", [200, 207])
+async def test_a_success_status_with_errors_is_a_failure(hubspot, crm, status):
+    ada, firm = await crm.new("contact"), await crm.new("company")
+    body = {"results": [], "errors": [problem("LIMIT_EXCEEDED", "Too many associations.")]}
+    hubspot.fail("PUT", Reply(body, status))
+    error = await crm.error("crm.rejected", "link", "contact", id=ada, to_type="company", to_id=firm)
+    assert "Too many associations." in error.message
+    hubspot.fail("batch/read", Reply(body, 207))
+    await crm.error("crm.rejected", "get", "contact", id=ada)
+
+
+async def test_a_token_is_renewed_before_it_expires_and_a_rotated_refresh_token_is_used(hubspot, connect):
+    crm = await connect(hubspot.oauth_settings)
+    hubspot.fail("token", Reply({"access_token": "short", "expires_in": 0, "refresh_token": "rotated"}))
+    await crm.error("crm.unauthorised", "describe", "contact")
+    assert [each.path for each in hubspot.requests] == ["/oauth/2026-03/token"] * 2
+    assert b"refresh_token=rotated" in hubspot.requests[1].body
+
+
+async def test_a_stage_brings_its_pipeline_and_a_new_record_starts_in_the_first_stage(hubspot, crm):
+    assert (await crm.choices("deal", "stage"))[1:] == ["Closed Won", "Partners / Introduced", "Partners / Closed Won"]
+    deal = await crm("create", "deal", fields={"name": "Renewal"})
+    assert (deal["fields"]["stage"], deal["custom"]) == ("Appointment Scheduled", {"pipeline": "default"})
+    moved = await crm("update", "deal", id=deal["id"], fields={"stage": "702"})
+    assert (moved["fields"]["stage"], moved["custom"]) == ("Partners / Closed Won", {"pipeline": "77"})
+    assert "stage" in (await crm("update", "deal", id=deal["id"], fields={"amount": 1}))["fields"]
+    partner = await crm("create", "deal", fields={"name": "Resale"}, custom={"pipeline": "77"})
+    assert partner["fields"]["stage"] == "Partners / Introduced"
+
+
+async def test_two_options_with_one_label_stay_apart(hubspot, crm):
+    hubspot.properties["contacts"]["size"] = define("size", "enumeration", {"a": "Big", "b": "Big"})
+    made = await crm("create", "contact", custom={"size": "b"})
+    assert made["custom"] == {"size": "Big (b)"}
+    assert hubspot.records["contacts"][made["id"]]["properties"]["size"] == "b"
+
+
+async def test_a_number_too_long_for_a_float_keeps_its_digits(hubspot, crm):
+    deal = await crm("get", "deal", id=hubspot.add("deals", amount="98765432109876543.21"))
+    assert deal["fields"] == {"amount": "98765432109876543.21"}
+
+
+async def test_filters_beyond_hubspots_groups_are_refused(crm):
+    filters = [{"field": "close_date", "op": "ne", "value": f"2027-01-0{day}"} for day in (1, 2)]
+    assert "one ne filter" in (await crm.error("crm.invalid_field", "search", "deal", filters=filters)).message
+
+
+async def test_the_newest_of_many_notes_are_given_and_the_cut_is_flagged(hubspot, crm):
+    ada = hubspot.add("contacts")
+    for number in range(520):
+        hubspot.associate("contacts", ada, "notes", hubspot.add("notes", hs_note_body=str(number)))
+        hubspot.associate("contacts", ada, "deals", hubspot.add("deals"))
+    read = await crm("get", "contact", id=ada, with_notes=True, with_links=True)
+    assert (read["notes"][0]["text"], len(read["notes"]), len(read["links"]), read["truncated"]) == (
+        "519",
+        100,
+        100,
+        True,
+    )
+
+
+async def test_markup_in_a_note_reaches_hubspot_as_text(hubspot, crm):
+    note = await crm("add_note", "contact", id=hubspot.add("contacts"), text="<img src=x>\nBye")
+    assert hubspot.records["notes"][note["id"]]["properties"]["hs_note_body"] == "&lt;img src=x&gt;<br>Bye"
+
+
+def test_a_note_typed_in_hubspot_is_read_as_lines():
+    assert to_text("<div><p>Call <b>Ada</b> &amp; co</p><ul><li><p>today</p></li></ul></div>") == "Call Ada & co\ntoday"

@@ -1,0 +1,129 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from skill_crm.fields import Condition
+from skill_crm.salesforce.objects import schema_of
+from skill_crm.salesforce.replies import Member
+from skill_crm.salesforce.soql import select
+from testbed.crm import salesforce_model
+from testbed.crm.salesforce import problem
+from testbed.crm.soql import Query
+from testbed.loopback import Reply
+
+OBJECTS = salesforce_model.objects()
+DEAL = schema_of("deal", [Member.model_validate(each) for each in OBJECTS["Opportunity"].values()])
+TEXT = st.lists(st.sampled_from([*"\\'\"%_\n\r\t\b\f ()nu", "' OR Name != '", "é🙂"]), min_size=1).map(
+    "".join
+) | st.text(min_size=1)
+
+
+@pytest.fixture
+async def crm(connect, salesforce):
+    return await connect(salesforce.settings)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@given(TEXT)
+def test_any_text_in_a_filter_matches_itself_and_nothing_else(text):
+    query = Query(select(DEAL, [Condition(DEAL.columns["name"], "eq", text)], limit=1), OBJECTS)
+    assert [query.test({"Name": name}) for name in (text, f"{text}x", text[1:])] == [True, False, False]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@given(TEXT)
+def test_any_text_in_a_query_is_never_a_wildcard(text):
+    query = Query(select(DEAL, [], query=text, limit=1), OBJECTS)
+    assert query.test({"Name": f"a{text}b"})
+    tamed = text.replace("%", "x").replace("_", "x")
+    assert query.test({"Name": tamed}) == (tamed == text)
+
+
+async def test_a_page_is_gathered_from_short_batches(salesforce, crm):
+    ids = [await crm.new("company") for _ in range(5)]
+    salesforce.batch_size = 2
+    await crm.finds(ids, "company", query="")
+
+
+async def test_a_next_batch_at_a_full_address_is_not_followed(salesforce, crm):
+    salesforce.fail(
+        "query", Reply({"records": [], "nextRecordsUrl": f"{salesforce.url}/services/data/v68.0/query/01g1-2"})
+    )
+    await crm.error("crm.unavailable", "search", "company")
+    assert salesforce.count("query") == 1
+
+
+async def test_a_search_too_long_for_the_url_is_refused_before_it_is_sent(salesforce, crm):
+    await crm.error("too_large", "search", "company", filters=[{"field": "name", "value": "é" * 3000}])
+    assert salesforce.count("query") == 0
+
+
+async def test_a_required_field_is_asked_for_by_its_neutral_name(crm):
+    error = await crm.error("crm.invalid_field", "upsert", "contact", fields={"email": "ada@example.com"})
+    assert "needs last_name" in error.message
+
+
+async def test_a_website_typed_in_salesforce_matches_its_domain(salesforce, crm):
+    id = salesforce.add("Account", Name="Engines", Website="https://www.Engines.example/")
+    saved = await crm("upsert", "company", fields={"domain": "engines.example"})
+    assert (saved["id"], saved["fields"]["domain"]) == (id, "engines.example")
+
+
+async def test_a_namesake_that_a_duplicate_rule_names_is_left_alone(salesforce, crm):
+    namesake = salesforce.add("Contact", LastName="Lovelace", Email="other@example.com")
+    salesforce.duplicate_rule = ("LastName",)
+    fields = {"email": "ada@example.com", "last_name": "Lovelace", "city": "London"}
+    assert (await crm.error("crm.duplicate", "upsert", "contact", fields=fields)).details["existing_id"] == namesake
+    assert salesforce.count("PATCH") == 0
+
+
+async def test_a_duplicate_with_no_id_says_how_to_find_it(salesforce, crm):
+    salesforce.fail("POST", Reply(problem("DUPLICATES_DETECTED", "Use one of these records?"), 400))
+    assert "crm.search" in (await crm.error("crm.duplicate", "upsert", "company", fields={"name": "A"})).message
+
+
+async def test_a_link_does_not_replace_a_contacts_company(crm):
+    ada, old, new = await crm.new("contact"), await crm.new("company"), await crm.new("company")
+    await crm("link", "contact", id=ada[:15], to_type="company", to_id=old[:15])
+    error = await crm.error("crm.rejected", "link", "contact", id=ada, to_type="company", to_id=new)
+    assert error.details["existing_id"] == old
+    assert (await crm("update", "contact", id=ada, custom={"AccountId": new}))["custom"]["AccountId"] == new
+
+
+async def test_a_contact_role_is_stored_once(salesforce, crm):
+    ada, deal = await crm.new("contact"), await crm.new("deal")
+    salesforce.fail("POST .*Role", Reply(status=0), applied=True)
+    await crm("link", "contact", id=ada, to_type="deal", to_id=deal)
+    assert len(salesforce.records["OpportunityContactRole"]) == 1
+
+
+async def test_a_note_on_a_ticket_is_hidden_from_the_customer(salesforce, crm):
+    note = await crm("add_note", "ticket", id=await crm.new("ticket"), text="Internal")
+    assert salesforce.requests[-1].json["IsPublished"] is False
+    assert note["id"] in salesforce.records["CaseComment"]
+
+
+async def test_a_value_that_salesforce_refuses_is_reported_in_its_words(crm):
+    error = await crm.error(
+        "crm.rejected", "update", "contact", id=await crm.new("contact"), fields={"last_name": "x" * 81}
+    )
+    assert "max length=80" in error.message
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply(problem("UNABLE_TO_LOCK_ROW", "unable to obtain exclusive access"), 400),
+        Reply(problem("REQUEST_LIMIT_EXCEEDED", "ConcurrentPerOrgLongTxn Limit exceeded."), 403),
+    ],
+)
+async def test_a_locked_row_or_too_many_requests_at_once_is_retried(salesforce, crm, reply):
+    salesforce.fail("POST", reply)
+    assert [await crm.new("company")] == list(salesforce.records["Account"])
+
+
+async def test_a_create_that_cannot_be_read_back_gives_its_id(salesforce, crm):
+    salesforce.fail("GET .*/Account/0", Reply(status=503))
+    error = await crm.error("partly_done", "create", "company", fields={"name": "Engines"})
+    [id] = salesforce.records["Account"]
+    assert id in f"{error.message}{error.details}"
