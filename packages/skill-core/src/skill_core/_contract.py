@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from skill_core._effect import Effect
 
@@ -48,6 +48,11 @@ class Deprecation(_Part):
     successor: str | None = None
     sunset: date | None = None
 
+    def mark(self) -> Any:
+        """Deprecate one field: `Annotated[str | None, Deprecation(successor="email").mark()]`."""
+        marks = {f"x-{key}": value for key, value in self.model_dump(mode="json", exclude_none=True).items()}
+        return Field(json_schema_extra={"deprecated": True, **marks})
+
 
 class Contract(_Part):
     """All that a caller may rely on. `input` and `output` are JSON Schemas; `output` is open to new fields."""
@@ -59,7 +64,7 @@ class Contract(_Part):
     input: dict[str, Any]
     output: dict[str, Any]
     errors: tuple[ErrorContract, ...] = ()
-    requires: Requirements = Requirements.model_construct()
+    requires: Requirements = Field(default_factory=Requirements)
     scopes: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()

@@ -1,0 +1,146 @@
+"""The end of the call path: attempts within the deadline, the output check, and the truth about what happened."""
+
+import asyncio
+import types
+from collections.abc import Coroutine, Generator
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from skill_core._call import Call, Handler, current
+from skill_core._errors import CallError, OutcomeUnknown, PartlyDone, SkillError, TimedOut, internal
+from skill_core._invoke import invoker
+from skill_core._result import Failure, Result, Success
+from skill_core._retry import may_retry, retry
+from skill_core._supplies import Supplies
+
+if TYPE_CHECKING:
+    from skill_core._skill import Skill
+
+
+def executor(skill: "Skill[Any, Any, Any]", supplies: Supplies) -> Handler:
+    invoke, check, convert, writes = invoker(skill, supplies), skill.output.check, skill.returns, skill.writes
+    attempt_timeout = skill.retry.attempt_timeout
+
+    async def attempt(call: Call) -> Success | SkillError:
+        now = monotonic()
+        if now >= call.deadline:
+            return TimedOut()
+        call.attempts += 1
+        try:
+            running = invoke(call)
+            try:
+                pending = running.send(None)
+            except StopIteration as finished:
+                # A function that never waits cannot be interrupted, so it needs no timer.
+                value = finished.value
+            else:
+                deadline = min(call.deadline, now + attempt_timeout) if attempt_timeout else call.deadline
+                value = await _until(deadline, running, pending)
+        except (Exception, SystemExit) as raised:
+            return _failed(call, raised)
+        call.applied = call.known = "yes"
+        try:
+            value, text = check(convert(value) if convert else value)
+        except CallError as error:
+            return error
+        except Exception as raised:
+            return internal(raised)
+        return Success(call, value, text)
+
+    async def execute(call: Call) -> Result:
+        outer = current.get()
+        token = current.set(call) if writes or outer else None
+        try:
+            outcome = await attempt(call)
+            if type(outcome) is Success:
+                return outcome
+            if isinstance(outcome, SkillError) and may_retry(call, outcome):
+                outcome = await retry(call, outcome, attempt)
+            return outcome if isinstance(outcome, Success) else _verdict(call, outcome)
+        except asyncio.CancelledError:
+            call.deadline = 0
+            raise
+        finally:
+            if token:
+                current.reset(token)
+                if writes and (above := call.parent or outer):
+                    above.learn(call.applied)
+            if call.temp or call.lingering:
+                call.when_ended(lambda: _remove(call.temp))
+
+    return execute
+
+
+async def _until(deadline: float, running: Coroutine[Any, Any, Any], pending: Any) -> Any:
+    timer = asyncio.timeout(deadline - monotonic())
+    try:
+        async with timer:
+            return await _resume(running, pending)
+    except Exception:
+        if timer.expired():
+            raise _Expired from None
+        raise
+    except asyncio.CancelledError as error:
+        task = asyncio.current_task()
+        if task is None or task.cancelling():
+            raise
+        raise RuntimeError("The skill awaited something that was cancelled.") from error
+
+
+class _Expired(Exception):
+    pass
+
+
+@types.coroutine
+def _resume(running: Coroutine[Any, Any, Any], pending: Any) -> Generator[Any, None, Any]:
+    """Await a coroutine that has already run up to its first wait."""
+    while True:
+        try:
+            yield pending
+        except BaseException as thrown:
+            try:
+                pending = running.throw(thrown)
+            except StopIteration as finished:
+                return finished.value
+        else:
+            return (yield from running)
+
+
+def _failed(call: Call, raised: BaseException) -> SkillError:
+    """Name an attempt's failure, and record what it may have changed."""
+    began = call.applied == "unknown"
+    error = TimedOut(uncertain=began) if isinstance(raised, _Expired) else as_declared(call.skill, raised)
+    if began and (error.uncertain or (error.code == "internal" and not error.settled)):
+        # A nested call has reported its own outcome already.
+        call.learn("no" if error.settled and error.code != "outcome_unknown" else "unknown")
+    call.applied = call.known
+    return error
+
+
+def as_declared(skill: "Skill[Any, Any, Any]", raised: BaseException) -> SkillError:
+    """The error that the contract allows for this exception; else `internal`."""
+    if isinstance(raised, BaseExceptionGroup):
+        errors = [as_declared(skill, inner) for inner in raised.exceptions]
+        return max(errors, key=lambda error: (error.code == "internal", error.uncertain, not error.transient))
+    error = raised
+    if not isinstance(error, SkillError):
+        error = next((skill.raises[kind](raised) for kind in type(raised).__mro__ if kind in skill.raises), raised)
+    if isinstance(error, SkillError) and hasattr(error, "code") and skill.declares(error):
+        return error
+    return internal(raised)
+
+
+def _verdict(call: Call, error: SkillError) -> Failure:
+    invites_retry = (error.transient or error.uncertain) and error.code != "outcome_unknown"
+    if invites_retry and call.applied != "no" and not call.skill.effect.repeatable:
+        details = {"cause": error.code, "reason": error.message}
+        error = (OutcomeUnknown if call.applied == "unknown" else PartlyDone)(details=details)
+    return call.fail(error)
+
+
+def _remove(folder: str | None) -> None:
+    if folder:
+        import tempfile
+
+        # Unlike shutil.rmtree, this also removes what the skill made read-only.
+        tempfile.TemporaryDirectory._rmtree(folder, ignore_errors=True)  # type: ignore[attr-defined]

@@ -1,0 +1,178 @@
+"""Check a call's arguments: size first, then validation, and repair only if that fails."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+from pydantic_core import SchemaValidator, ValidationError, from_json, to_json, to_jsonable_python
+
+from skill_core._errors import InvalidInput, TooLarge
+from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
+from skill_core._repair import Repairer
+from skill_core._schema import Schema, adjust, checker, publish
+
+_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_OTHER_BYTES = bytes(set(range(256)) - set(b'"[]{}'))
+
+
+def deeper_than(text: bytes, limit: int) -> bool:
+    """Measure the nesting of JSON text without parsing it."""
+    marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_BRACKETS, _OTHER_BYTES)
+    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    if b"[" * (limit + 1) in brackets:
+        return True
+    for _ in range(limit):
+        if b"[]" not in brackets:
+            return False
+        brackets = brackets.replace(b"[]", b"")
+    return b"[]" in brackets
+
+
+class _Unfit(ValueError):
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = problems
+
+
+class Input:
+    """Arguments that a JSON Schema describes. They are parsed to plain data."""
+
+    def __init__(self, schema: Schema, max_bytes: int, max_depth: int) -> None:
+        self.schema = schema
+        self.max_bytes = max_bytes
+        self.max_depth = max_depth
+        # Text this short cannot break either limit.
+        self._surely_small = min(max_depth * 2, max_bytes // 4)
+
+    def parse(self, raw: Any) -> Any:
+        """The validated arguments, from JSON text, a mapping or a model. Raises InvalidInput or TooLarge."""
+        text: Any = raw if type(raw) is str or type(raw) is bytes else self._as_text(raw)
+        if len(text) > self._surely_small:
+            self._measure(text)
+        try:
+            return self._from_text(text) if text is raw else self._from_object(raw, text)
+        except (ValidationError, _Unfit) as error:
+            refusal = error
+        # A model instance has no slips to repair, and its JSON would have its secrets masked.
+        if not isinstance(raw, BaseModel) and b"**********" not in (b"" if text is raw else text):
+            mended = self._mend(text)
+            try:
+                return self._from_text(mended)
+            except (ValidationError, _Unfit) as error:
+                refusal = error
+        problems, details = summary(
+            refusal.problems if isinstance(refusal, _Unfit) else from_pydantic(refusal), self.schema
+        )
+        raise InvalidInput(f"Invalid arguments. {problems}. Correct them and call again.", details=details)
+
+    def dump(self, args: Any) -> Any:
+        """Validated arguments as JSON data, with secrets masked."""
+        return to_jsonable_python(args, bytes_mode="base64", serialize_unknown=True)
+
+    def _as_text(self, raw: Any) -> Any:
+        try:
+            data = {} if raw is None else dict(raw) if type(raw) is not dict and isinstance(raw, Mapping) else raw
+            return to_json(data.__dict__ if isinstance(data, BaseModel) else data, bytes_mode="base64", fallback=str)
+        except ValueError as error:
+            if "Circular reference" in str(error):
+                raise self._too_deep() from None
+            raise InvalidInput("The arguments cannot be written as JSON. Send valid Unicode text.") from None
+
+    def _measure(self, text: str | bytes) -> None:
+        if len(text) <= self.max_bytes and isinstance(text, str):
+            text = text.encode(errors="replace")
+        if isinstance(text, str) or len(text) > self.max_bytes:
+            limit = self.max_bytes
+            raise TooLarge(f"The arguments are over {limit:,} bytes. Send less at a time.", details={"limit": limit})
+        if deeper_than(text, self.max_depth):
+            raise self._too_deep()
+
+    def _too_deep(self) -> TooLarge:
+        limit = self.max_depth
+        return TooLarge(f"The arguments nest more than {limit} levels deep. Flatten them.", details={"limit": limit})
+
+    def _mend(self, text: str | bytes) -> bytes:
+        try:
+            data = from_json(text.strip() or "{}")
+        except (ValueError, TypeError) as error:
+            reason = error if isinstance(error, ValueError) else "they are not valid Unicode"
+            raise InvalidInput(f"The arguments are not JSON: {reason}. Send one JSON object.") from None
+        mended: bytes = self._as_text(self._repairer.repair(data or (None if data == "" else data), self.schema))
+        if deeper_than(mended, self.max_depth):
+            raise self._too_deep()
+        return mended
+
+    @cached_property
+    def _repairer(self) -> Repairer:
+        return Repairer(self.schema)
+
+    @cached_property
+    def _checker(self) -> Any:
+        return checker(self.schema)
+
+    @cached_property
+    def _from_text(self) -> Any:
+        def validate(text: str | bytes) -> Any:
+            try:
+                data = from_json(text, allow_inf_nan=False)
+            except (ValueError, TypeError):
+                raise _Unfit([((), "NaN and infinity are not JSON")]) from None
+            if not self._checker.is_valid(text):
+                raise _Unfit(from_json_schema(self._checker.iter_errors(text)))
+            return data
+
+        return validate
+
+    def _from_object(self, raw: Any, text: bytes) -> Any:
+        return self._from_text(
+            raw.model_dump_json(by_alias=True, exclude_unset=True) if isinstance(raw, BaseModel) else text
+        )
+
+
+class ModelInput(Input):
+    """Arguments that a pydantic model describes. They are parsed to an instance of it."""
+
+    def __init__(self, model: type[BaseModel], max_bytes: int, max_depth: int) -> None:
+        self.model = model
+        self._adapter = TypeAdapter(model)
+        super().__init__(publish(self._adapter, "validation"), max_bytes, max_depth)
+
+    @cached_property
+    def _validator(self) -> SchemaValidator:
+        return SchemaValidator(adjust(self._adapter.core_schema, _tighten), _use_prebuilt=False)
+
+    @cached_property
+    def _rechecker(self) -> SchemaValidator:
+        return SchemaValidator(adjust(self._adapter.core_schema, _distrust), _use_prebuilt=False)
+
+    @cached_property
+    def _from_text(self) -> Any:
+        return self._validator.validate_json
+
+    def _from_object(self, raw: Any, text: bytes) -> Any:
+        if isinstance(raw, self.model):
+            # The instance may have been changed since it was made. The copy is dropped, as validators ran twice on it.
+            self._rechecker.validate_python(raw, by_name=True)
+            return raw
+        if isinstance(raw, BaseModel):
+            raw = raw.model_dump(by_alias=True, exclude_unset=True)
+        return self._validator.validate_python({} if raw is None else raw)
+
+
+def _tighten(node: dict[str, Any]) -> None:
+    """Whatever the model says, drop no field in silence, take no NaN, and stop at a collection's first bad item."""
+    kind = node["type"]
+    if kind in ("model", "dataclass", "typed-dict"):
+        config = node["config"] = {"allow_inf_nan": False, **node.get("config", {})}
+        if config.get("extra_fields_behavior") != "allow":
+            config["extra_fields_behavior"] = "forbid"
+    if node.get("extra_behavior") == "ignore":
+        node["extra_behavior"] = "forbid"
+    if kind in ("list", "set", "frozenset", "tuple", "dict"):
+        node["fail_fast"] = True
+
+
+def _distrust(node: dict[str, Any]) -> None:
+    _tighten(node)
+    if node["type"] in ("model", "dataclass"):
+        node["revalidate_instances"] = "always"

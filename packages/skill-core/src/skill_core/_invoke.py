@@ -1,0 +1,74 @@
+"""Start a skill's function with its needs, on the loop or on a thread."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack, ExitStack
+from typing import TYPE_CHECKING, Any
+
+from skill_core._call import Call
+from skill_core._context import Context
+from skill_core._resource import is_per_call
+from skill_core._supplies import Supplies, take
+from skill_core._threads import Job
+
+if TYPE_CHECKING:
+    from skill_core._skill import Skill
+
+Invoke = Callable[[Call], Coroutine[Any, Any, Any]]
+
+_SWALLOWED = "A per-call resource swallowed the skill's exception. Let it pass."
+
+
+def invoker(skill: "Skill[Any, Any, Any]", supplies: Supplies) -> Invoke:
+    """From the moment that the function starts, `call.applied` is "unknown"."""
+    function, keywords, needs, values = skill.function, skill.keywords, skill.needs, supplies.values
+
+    async def in_full(call: Call) -> Any:
+        supplies.programs(skill.programs)
+        scope: dict[Any, Any] = {Context: Context(call)}
+        async with AsyncExitStack() as stack:
+            await supplies.prepare(needs.values(), scope, stack)
+            if not skill.is_async:
+                return await _on_thread(call, lambda: with_plain_resources(call, scope))
+            given = take(needs, scope, stack)
+            call.applied = "unknown"
+            return await function(**keywords(call.args), **given)
+        raise RuntimeError(_SWALLOWED)
+
+    def with_plain_resources(call: Call, scope: dict[Any, Any]) -> Any:
+        with ExitStack() as stack:
+            return function(**keywords(call.args), **take(needs, scope, stack))
+        raise RuntimeError(_SWALLOWED)
+
+    def directly(call: Call) -> Coroutine[Any, Any, Any]:
+        given = keywords(call.args)
+        if needs:
+            try:
+                given = given | {
+                    name: Context(call) if need is Context else values[need] for name, need in needs.items()
+                }
+            except KeyError:
+                return in_full(call)
+        if not skill.is_async:
+            return _on_thread(call, lambda: function(**given))
+        call.applied = "unknown"
+        return function(**given)  # type: ignore[no-any-return]
+
+    scoped = any(need is not Context and is_per_call(need) for need in needs.values())
+    return in_full if scoped or skill.programs else directly
+
+
+async def _on_thread(call: Call, function: Callable[[], Any]) -> Any:
+    call.applied = "unknown"
+    job = Job(function)
+    try:
+        return await job.result()
+    except asyncio.CancelledError:
+        if job.withdraw():
+            call.applied = call.known
+        else:
+            holder: Call | None = call
+            while holder is not None:
+                holder.lingering += (job.ended,)
+                holder = holder.parent
+        raise

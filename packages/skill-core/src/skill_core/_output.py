@@ -1,0 +1,143 @@
+"""Check what a skill returns. The JSON that is really sent is checked, so a changed instance cannot slip through."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_core import PydanticSerializationError, SchemaSerializer, ValidationError, from_json, to_json
+
+from skill_core._errors import InvalidOutput, TooLarge
+from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
+from skill_core._schema import Schema, adjust, checker, publish
+
+# Pydantic would write NaN as null. As a bare word it can be found and refused.
+_KEEP_NAN: Any = {"ser_json_inf_nan": "constants"}
+_PLAIN_TYPES = {"any", "bool", "dict", "float", "int", "list", "literal", "none", "nullable", "str", "tuple", "union"}
+
+
+class Output:
+    """A value that a JSON Schema describes."""
+
+    def __init__(self, schema: Schema, max_bytes: int) -> None:
+        self.schema = schema
+        self.max_bytes = max_bytes
+
+    def check(self, value: Any) -> tuple[Any, bytes]:
+        """The value and its JSON. Raises InvalidOutput or TooLarge."""
+        try:
+            text = to_json(value, fallback=lambda file: file._to_json())
+        except (ValueError, AttributeError) as error:
+            raise self._refusal([((), "it cannot be written as JSON")]) from error
+        self._check_text(text, self._checker)
+        return value, text
+
+    def revive(self, text: bytes) -> Any:
+        """The value back from its JSON, for a result that was stored."""
+        return from_json(text)
+
+    @cached_property
+    def _checker(self) -> Any:
+        return checker(self.schema)
+
+    def _check_text(self, text: bytes, against: Any) -> None:
+        if len(text) > self.max_bytes:
+            limit = self.max_bytes
+            raise TooLarge(f"The result is over {limit:,} bytes. Ask for less at a time.", details={"limit": limit})
+        if against is None:
+            if text.find(b"NaN") >= 0 or text.find(b"Infinity") >= 0:
+                self._refuse_nan(text)
+            return
+        try:
+            if against.is_valid(text):
+                return
+        except ValueError as error:
+            self._refuse_nan(text)
+            raise self._refusal([((), "it cannot be read back as JSON")]) from error
+        self._judge(text, against.iter_errors(text))
+
+    def _judge(self, text: bytes, findings: Iterable[Any]) -> None:
+        raise self._refusal(from_json_schema(findings))
+
+    def _refuse_nan(self, text: bytes) -> None:
+        for path in _not_finite(from_json(text), ()):
+            raise self._refusal([(path, "NaN and infinity are not JSON")])
+
+    def _refusal(self, problems: Iterable[Problem]) -> InvalidOutput:
+        text, details = summary(problems, self.schema)
+        return InvalidOutput(f"The skill's answer breaks its contract. {text}. Tell its maintainer.", details=details)
+
+
+class TypedOutput(Output):
+    """A value that a Python type describes."""
+
+    def __init__(self, annotation: Any, max_bytes: int) -> None:
+        self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+        super().__init__(publish(self._adapter, "serialization"), max_bytes)
+        self._context = {"max_bytes": max_bytes}
+
+    def check(self, value: Any) -> tuple[Any, bytes]:
+        validate, serialize, against = self._steps
+        try:
+            value = validate(value)
+        except ValidationError as error:
+            raise self._refusal(from_pydantic(error)) from None
+        try:
+            text = serialize(value, by_alias=True, warnings="error", context=self._context)
+        except PydanticSerializationError:
+            text, against = self._serialize_loosely(value), self._format_checker
+        self._check_text(text, against)
+        return value, text
+
+    def revive(self, text: bytes) -> Any:
+        try:
+            return self._adapter.validate_json(text, extra="ignore", by_name=True)
+        except ValidationError:
+            # Not every type reads its own JSON. The data is still the truth.
+            return from_json(text)
+
+    @cached_property
+    def _steps(self) -> tuple[Any, Any, Any]:
+        kinds: set[str] = set()
+
+        def keep_nan(node: dict[str, Any]) -> None:
+            kinds.add("custom" if "serialization" in node else node["type"])
+            if node["type"] in ("model", "dataclass", "typed-dict"):
+                node["config"] = node.get("config", {}) | _KEEP_NAN
+
+        serializer = SchemaSerializer(adjust(self._adapter.core_schema, keep_nan), _KEEP_NAN, _use_prebuilt=False)
+        # Plain data is rebuilt by validation, so it needs no second look.
+        return (
+            self._adapter.validator.validate_python,
+            serializer.to_json,
+            None if kinds <= _PLAIN_TYPES else self._checker,
+        )
+
+    @cached_property
+    def _format_checker(self) -> Any:
+        return checker(self.schema, formats=True)
+
+    def _serialize_loosely(self, value: Any) -> bytes:
+        """A field holds another type than it declares. That is harmless if its JSON still fits."""
+        try:
+            text: bytes = self._steps[1](value, by_alias=True, warnings=False, context=self._context)
+        except PydanticSerializationError as error:
+            if isinstance(error.__cause__, TooLarge):
+                raise error.__cause__ from None
+            raise self._refusal([((), "it cannot be written as JSON")]) from error
+        return text
+
+    def _judge(self, text: bytes, findings: Iterable[Any]) -> None:
+        # JSON Schema reads `\w` as ASCII and pydantic as Unicode. The author wrote for pydantic, so it decides.
+        try:
+            self._adapter.validate_json(text, strict=True, extra="ignore", by_name=True)
+        except ValidationError:
+            super()._judge(text, findings)
+
+
+def _not_finite(data: Any, path: tuple[str | int, ...]) -> Iterator[tuple[str | int, ...]]:
+    if isinstance(data, dict | list):
+        for key, item in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from _not_finite(item, (*path, key))
+    elif isinstance(data, float) and not abs(data) < float("inf"):
+        yield path

@@ -1,0 +1,108 @@
+"""Define what a skill needs: a client, a pool, a connection."""
+
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin, get_type_hints, overload
+
+from skill_core._context import Context
+from skill_core._errors import DefinitionError
+from skill_core._settings import is_settings
+
+T = TypeVar("T")
+Check = TypeVar("Check", bound=Callable[[Any], Any])
+
+
+class Resource(Generic[T]):
+    """Opened once per runtime, or for each attempt if it is `per_call` or needs the Context."""
+
+    def __init__(self, function: Callable[..., Any], per_call: bool = False) -> None:
+        self.name: str = getattr(function, "__name__", repr(function))
+        self.check: Callable[[Any], Any] | None = None
+        self.needs: dict[str, Any] = {}
+        hints = annotations_of(function)
+        for name, parameter in inspect.signature(function).parameters.items():
+            if (need := need_of(hints.get(name))) is not None:
+                self.needs[name] = need
+            elif parameter.default is parameter.empty:
+                raise DefinitionError(
+                    f"Resource {self.name}: type `{name}` as a Settings class, Context or Annotated[T, Use(resource)]."
+                )
+        self.per_call: bool = per_call or any(map(is_per_call, self.needs.values()))
+        self.is_async = inspect.isasyncgenfunction(function) or inspect.iscoroutinefunction(function)
+        self.open: Callable[..., Any] = _opener(function)
+
+    def health_check(self, check: Check) -> Check:
+        """Register a function that takes the open resource and raises if it is unwell."""
+        self.check = check
+        return check
+
+    def __repr__(self) -> str:
+        return f"<resource {self.name}>"
+
+
+def _opener(function: Callable[..., Any]) -> Callable[..., Any]:
+    if inspect.isasyncgenfunction(function):
+        return asynccontextmanager(function)
+    if inspect.isgeneratorfunction(function):
+        return contextmanager(function)
+    if not inspect.iscoroutinefunction(function):
+        return lambda **needs: nullcontext(function(**needs))
+
+    @asynccontextmanager
+    async def awaited(**needs: Any) -> AsyncIterator[Any]:
+        yield await function(**needs)
+
+    return awaited
+
+
+@overload
+def resource(function: Callable[..., AsyncIterator[T] | Iterator[T] | Awaitable[T]], /) -> Resource[T]: ...
+@overload
+def resource(function: Callable[..., T], /) -> Resource[T]: ...
+@overload
+def resource(*, per_call: bool) -> Callable[[Callable[..., Any]], Resource[Any]]: ...
+def resource(function: Callable[..., Any] | None = None, /, *, per_call: bool = False) -> Any:
+    """Make a resource of a generator (set up, yield, clean up) or of a function that returns the value."""
+    return Resource(function) if function else lambda function: Resource(function, per_call)
+
+
+@dataclass(frozen=True)
+class Use:
+    """Marks a parameter as a resource: `Annotated[Client, Use(client)]`."""
+
+    resource: Resource[Any]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.resource, Resource):
+            raise DefinitionError(f"Use({self.resource!r}): decorate that function with @resource.")
+
+
+def annotations_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """The annotations of a function, a bound method, a partial or a callable object."""
+    function = getattr(function, "func", function)
+    try:
+        return get_type_hints(function if inspect.isroutine(function) else function.__call__, include_extras=True)  # type: ignore[operator]
+    except NameError as error:
+        raise DefinitionError(f"{function!r}: {error}. Import or define that type at the top of the module.") from None
+
+
+def need_of(annotation: Any) -> Any:
+    """What fills this parameter: Context, a settings class or a Resource. None for an argument."""
+    if get_origin(annotation) is Annotated:
+        return next((mark.resource for mark in get_args(annotation) if isinstance(mark, Use)), None)
+    return annotation if annotation is Context or is_settings(annotation) else None
+
+
+def is_per_call(need: Any) -> bool:
+    return need is Context or (isinstance(need, Resource) and need.per_call)
+
+
+def all_needs(needs: dict[str, Any], replaced: Any = ()) -> Iterator[Any]:
+    """These needs and theirs in turn, leaving out what is `replaced`."""
+    for need in needs.values():
+        if need not in replaced:
+            if isinstance(need, Resource):
+                yield from all_needs(need.needs, replaced)
+            yield need

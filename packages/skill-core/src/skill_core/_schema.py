@@ -1,0 +1,112 @@
+"""JSON Schemas as we publish them, and ways to walk one."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
+
+Schema = dict[str, Any]
+
+_MAPS = ("properties", "$defs", "definitions", "patternProperties")
+_LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
+_SINGLES = ("items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else")
+
+
+class _Generator(GenerateJsonSchema):
+    ignored_warning_kinds = GenerateJsonSchema.ignored_warning_kinds | {"non-serializable-default"}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def subschemas(schema: Any) -> Iterator[Schema]:
+    """This schema and every one inside it. Data such as defaults is never mistaken for a schema."""
+    if isinstance(schema, dict):
+        yield schema
+        for key, value in schema.items():
+            inner = value.values() if key in _MAPS else value if key in _LISTS else [value] if key in _SINGLES else ()
+            for child in inner:
+                yield from subschemas(child)
+
+
+def publish(adapter: TypeAdapter[Any], mode: Literal["validation", "serialization"]) -> Schema:
+    """The schema without what varies between pydantic's versions. Inputs are closed and outputs open."""
+    root = adapter.json_schema(mode=mode, schema_generator=_Generator)
+    if "$ref" in root:
+        # Tool definitions need `type` at the root, even for a recursive model.
+        root = {**follow(root.pop("$ref"), root), **root}
+    nodes = {id(node): node for node in subschemas(root)}
+    for node in nodes.values():
+        node.pop("title", None)
+        extra = node.get("additionalProperties")
+        if extra is True or (extra is False and mode == "serialization"):
+            del node["additionalProperties"]
+        elif extra is None and mode == "validation" and "properties" in node:
+            node["additionalProperties"] = False
+    return root
+
+
+def follow(reference: str, root: Schema) -> Any:
+    """What a local `$ref` points to. One that leads nowhere allows anything."""
+    node: Any = root
+    for part in reference.split("/")[1:]:
+        node = node.get(part.replace("~1", "/").replace("~0", "~"), {}) if isinstance(node, dict) else {}
+    return node
+
+
+def branches(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> Iterator[Schema]:
+    """The alternatives that a schema offers, with references and unions opened."""
+    if not isinstance(schema, dict) or schema.get("$ref") in seen:
+        return
+    if "$ref" in schema:
+        yield from branches(follow(schema["$ref"], root), root, (*seen, schema["$ref"]))
+    elif options := schema.get("anyOf") or schema.get("oneOf"):
+        for option in options:
+            yield from branches(option, root, seen)
+    else:
+        yield schema
+
+
+def reading(schema: Any, value: Any, root: Schema) -> Schema:
+    """The one alternative that can describe this object or array; empty if there is none, or several."""
+    kind = "object" if isinstance(value, dict) else "array"
+    found = [branch for branch in branches(schema, root) if kind in branch.get("type", kind)]
+    if len(found) > 1 and kind == "object":
+        found = [branch for branch in found if _tags_match(branch, value)]
+    return found[0] if len(found) == 1 else {}
+
+
+def _tags_match(branch: Schema, value: dict[str, Any]) -> bool:
+    fields = branch.get("properties", {}).items()
+    return all(
+        value.get(key) == field["const"] for key, field in fields if isinstance(field, dict) and "const" in field
+    )
+
+
+def child(branch: Schema, key: str | int) -> Any:
+    """The schema of one member of an object or array."""
+    if isinstance(key, str):
+        return branch.get("properties", {}).get(key, branch.get("additionalProperties", {}))
+    prefix = branch.get("prefixItems", ())
+    return prefix[key] if key < len(prefix) else branch.get("items", {})
+
+
+def checker(schema: Schema, *, formats: bool = False) -> Any:
+    """A validator of JSON text. It never fetches a remote `$ref`."""
+    import jsonschema_rs
+
+    return jsonschema_rs.JsonTextValidator(schema, validate_formats=formats, offline=True)
+
+
+def adjust(node: Any, change: Callable[[dict[str, Any]], None]) -> Any:
+    """A copy of a pydantic core schema, with `change` applied to each node."""
+    if type(node) in (list, tuple):
+        return type(node)(adjust(item, change) for item in node)
+    if not isinstance(node, dict):
+        return node
+    if not isinstance(node.get("type"), str):
+        return {key: adjust(value, change) for key, value in node.items()}
+    copy = {key: value if key in ("default", "metadata") else adjust(value, change) for key, value in node.items()}
+    change(copy)
+    return copy

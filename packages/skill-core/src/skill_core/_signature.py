@@ -1,0 +1,85 @@
+"""Read a function: its description, input model, needs and output type."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, get_origin
+
+from pydantic import BaseModel, Field, create_model
+
+from skill_core._errors import DefinitionError
+from skill_core._fields import Model
+from skill_core._resource import annotations_of, need_of
+
+_SECTION = re.compile(r"^\s*(Args:|Arguments:|Parameters\b|:param )", re.MULTILINE)
+
+
+class Signature:
+    def __init__(self, function: Callable[..., Any], returns: Callable[[Any], Any] | None) -> None:
+        self.function = function
+        self.is_async = _is_async(function)
+        self.description, described = _read_docstring(function)
+        hints = annotations_of(function)
+        self.output = (annotations_of(returns) if returns else hints).get("return", inspect.Signature.empty)
+        if self.output is inspect.Signature.empty:
+            raise DefinitionError("annotate the return type (of `returns`, if given), even as `-> None` or `-> Any`.")
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise DefinitionError("a skill returns one value. Return a list, and report with Context.progress.")
+
+        self.needs: dict[str, Any] = {}
+        arguments = {}
+        for name, parameter in inspect.signature(function).parameters.items():
+            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+                raise DefinitionError(f"`{parameter}` cannot be passed by name. Use named parameters or one model.")
+            if name not in hints:
+                raise DefinitionError(f"give the parameter `{name}` a type.")
+            if (need := need_of(hints[name])) is not None:
+                self.needs[name] = need
+            else:
+                arguments[name] = hints[name], ... if parameter.default is parameter.empty else parameter.default
+
+        only = next(iter(arguments.values()))[0] if len(arguments) == 1 else None
+        self.model: type[BaseModel]
+        # `keywords` turns validated arguments into what the function is called with.
+        self.keywords: Callable[[Any], dict[str, Any]]
+        if isinstance(only, type) and get_origin(only) is None and issubclass(only, BaseModel):
+            (whole,) = arguments
+            self.model, self.keywords = only, lambda args: {whole: args}
+        else:
+            self._from_parameters(arguments, described)
+
+    def _from_parameters(self, arguments: dict[str, tuple[Any, Any]], described: dict[str, str]) -> None:
+        fields: dict[str, Any] = {}
+        for name, (annotation, default) in arguments.items():
+            if name in described:
+                annotation = Annotated[annotation, Field(description=described[name])]
+            if name.startswith(("_", "model_")) or hasattr(BaseModel, name):
+                # Pydantic keeps such names for itself.
+                fields[f"argument_{name}"] = Annotated[annotation, Field(alias=name)], default
+            else:
+                fields[name] = annotation, default
+        self.model = create_model("Arguments", __base__=Model, **fields)
+        names = dict(zip(fields, arguments, strict=True))
+        renamed = list(fields) != list(arguments)
+        self.keywords = (lambda args: {names[field]: value for field, value in args}) if renamed else vars
+
+
+def _is_async(function: Any) -> bool:
+    # A decorator may hide a coroutine function behind a plain one.
+    return any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function), function.__call__)))
+
+
+def _read_docstring(function: Any) -> tuple[str, dict[str, str]]:
+    text = inspect.getdoc(getattr(function, "func", function)) or ""
+    described = {}
+    if _SECTION.search(text):
+        import docstring_parser
+
+        parsed = docstring_parser.parse(text)
+        text = parsed.description or ""
+        described = {
+            param.arg_name: " ".join(param.description.split()) for param in parsed.params if param.description
+        }
+    if not text.strip():
+        raise DefinitionError("write a docstring that says what it does and when to use it: a model chooses by that.")
+    return text.strip(), described

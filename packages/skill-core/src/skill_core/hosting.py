@@ -1,0 +1,47 @@
+"""What a host builds on. A skill author needs none of it."""
+
+from skill_core._call import LOCAL, Applied, Call, Handler, Progress
+from skill_core._context import call_of
+from skill_core._contract import FORMAT, ErrorContract, Requirements, Setting, dump_contracts
+from skill_core._errors import BUILT_IN, internal
+from skill_core._folders import protect
+from skill_core._log import Observer, get_logger
+from skill_core._naming import LONGEST_NAME, NAME, choose, unknown
+from skill_core._runtime import Route
+from skill_core._schema import Schema, branches, child, follow, reading, subschemas
+from skill_core._secrets import scrub, scrub_data
+from skill_core._threads import block_on, in_thread
+
+__all__ = [
+    "BUILT_IN",
+    "FORMAT",
+    "LOCAL",
+    "LONGEST_NAME",
+    "NAME",
+    "Applied",
+    "Call",
+    "ErrorContract",
+    "Handler",
+    "Observer",
+    "Progress",
+    "Requirements",
+    "Route",
+    "Schema",
+    "Setting",
+    "block_on",
+    "branches",
+    "call_of",
+    "child",
+    "choose",
+    "dump_contracts",
+    "follow",
+    "get_logger",
+    "in_thread",
+    "internal",
+    "protect",
+    "reading",
+    "scrub",
+    "scrub_data",
+    "subschemas",
+    "unknown",
+]

@@ -1,0 +1,134 @@
+"""An HTTP client for skills: it knows whether a failed request may have happened. Needs `skill-core[http]`."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Mapping
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any, Self
+
+try:
+    import httpx
+except ImportError as error:  # pragma: no cover - httpx is always there when the tests run
+    raise ImportError("skill_core.http needs httpx. Install skill-core[http].") from error
+
+from skill_core._call import Applied, current
+from skill_core._errors import SkillError, TooLarge
+from skill_core._secrets import scrub
+
+__all__ = ["HttpClient", "retry_after"]
+
+_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError, httpx.UnsupportedProtocol)
+_REFUSED = (408, 425, 429)
+
+
+def _scrub_record(record: logging.LogRecord) -> bool:
+    record.msg, record.args = scrub(record.getMessage()), ()
+    return True
+
+
+# httpx logs every URL, with any key in it.
+logging.getLogger("httpx").addFilter(_scrub_record)
+
+
+def retry_after(response: httpx.Response) -> float | None:
+    """The seconds that the Retry-After header asks for, in either of its forms."""
+    value = response.headers.get("retry-after", "").strip()
+    if value.isascii() and value.replace(".", "", 1).isdigit() and len(value) < 16:
+        return float(value)
+    date = parsedate_tz(value)
+    return max(0.0, mktime_tz(date) - time.time()) if date and date[0] <= 9999 else None
+
+
+class HttpClient:
+    """Raises `unavailable` for outages, marked `transient` if nothing happened and `uncertain` if it may have.
+
+    `classify` sees each response first, and may name it as one of your errors. Any other response below 500 is
+    returned. Redirects are not followed, and `timeout` bounds each read within the call's own deadline.
+    """
+
+    def __init__(
+        self,
+        *,
+        unavailable: type[SkillError],
+        base_url: str = "",
+        headers: Mapping[str, str] | None = None,
+        concurrency: int = 8,
+        max_bytes: int = 10 << 20,
+        classify: Callable[[httpx.Response], SkillError | None] | None = None,
+        timeout: float | None = None,
+        **client_options: Any,
+    ) -> None:
+        self._unavailable, self._classify, self._max_bytes = unavailable, classify, max_bytes
+        # httpx's pool slows down badly when requests queue inside it, so they queue here.
+        self._slots = asyncio.Semaphore(concurrency)
+        self._client = httpx.AsyncClient(
+            base_url=base_url,
+            headers={"accept-encoding": "gzip", **(headers or {})},
+            limits=httpx.Limits(max_connections=concurrency, max_keepalive_connections=concurrency),
+            timeout=httpx.Timeout(timeout, connect=5),
+            **client_options,
+        )
+
+    async def request(self, method: str, url: str, *, write: bool | None = None, **options: Any) -> httpx.Response:
+        """Send once, and read the whole reply. Pass `write=False` for a POST that changes nothing."""
+        if write is None:
+            write = method.upper() not in ("GET", "HEAD", "OPTIONS")
+        auth = options.pop("auth", httpx.USE_CLIENT_DEFAULT)
+        request = self._client.build_request(method, url, **options)
+        async with self._slots:
+            applied: Applied = "unknown"
+            try:
+                response = await self._send(request, auth)
+                error = (self._classify(response) if self._classify else None) or self._outage(response, write)
+                if error is None:
+                    applied = "yes" if response.status_code <= 303 else "no"
+                    return response
+                applied = "unknown" if error.uncertain else "no"
+            except _NOT_SENT as failure:
+                applied, error = "no", self._failed(type(failure).__name__, maybe=False)
+            except httpx.RequestError as failure:
+                error = self._failed(type(failure).__name__, maybe=write)
+            finally:
+                if write and (call := current.get()):
+                    call.learn(applied)
+        # Raised out here, the error holds no link to httpx's exception and so none to the URL.
+        raise error
+
+    async def _send(self, request: httpx.Request, auth: Any) -> httpx.Response:
+        response = await self._client.send(request, auth=auth, stream=True)
+        chunks, size = [], 0
+        try:
+            async for chunk in response.aiter_bytes():
+                if (size := size + len(chunk)) > self._max_bytes:
+                    limit = self._max_bytes
+                    raise TooLarge(
+                        f"The service's reply is over {limit:,} bytes. Ask for less.", details={"limit": limit}
+                    )
+                chunks.append(chunk)
+        finally:
+            await response.aclose()
+        # This is what Response.aread does, which has no limit.
+        response._content = b"".join(chunks)
+        return response
+
+    def _outage(self, response: httpx.Response, write: bool) -> SkillError | None:
+        status = response.status_code
+        if status < 500 and status not in _REFUSED:
+            return None
+        wait = retry_after(response)
+        # A proxy may answer 503 after it has passed the request on; one that says when to return has not.
+        refused = status in _REFUSED or (status == 503 and wait is not None)
+        return self._failed(f"HTTP {status}", maybe=write and not refused, wait=wait)
+
+    def _failed(self, reason: str, *, maybe: bool, wait: float | None = None) -> SkillError:
+        return self._unavailable(details={"reason": reason}, retry_after=wait, transient=not maybe, uncertain=maybe)
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
