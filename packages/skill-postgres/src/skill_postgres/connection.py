@@ -1,0 +1,168 @@
+"""One connection in libpq's pipeline mode: commands queue up, and travel together when an answer is needed."""
+
+import asyncio
+import contextlib
+import select
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import psycopg
+from psycopg.adapt import Transformer
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import ExecStatus, TransactionStatus
+from psycopg.pq.abc import PGresult
+
+from skill_core import NotConfigured, SkillError
+from skill_postgres.errors import LoginFailed, Unavailable
+from skill_postgres.params import array_literal
+from skill_postgres.sqlstate import server_error
+
+Receiver = Callable[[PGresult], None]
+
+_DEFAULTS = {"connect_timeout": "10", "fallback_application_name": "skill-postgres"}
+# libpq gives no SQLSTATE for a failed login, only the server's words.
+_LOGIN_FAULTS = ("authentication failed", "does not exist", "pg_hba.conf", "no password", "not permitted", "denied for")
+_FAILED, _SYNCED = int(ExecStatus.FATAL_ERROR), int(ExecStatus.PIPELINE_SYNC)
+
+
+class Connection:
+    def __init__(self, connection: psycopg.AsyncConnection[Any]) -> None:
+        self._connection = connection
+        self._pq = connection.pgconn
+        self._pq.enter_pipeline_mode()
+        self._socket = self._pq.socket
+        self._queued: deque[tuple[Receiver | None, int | None, int]] = deque()
+        self._writable = False
+        self.clean = False  # no transaction or session state is left
+        self.busy = False  # the server may still be working
+        self.timeout_ms = 0  # the role's own statement_timeout
+
+    @classmethod
+    async def open(cls, url: str) -> Self:
+        try:
+            options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url.strip()) | {"client_encoding": "UTF8"}
+            # A bare @ or / in a password shifts the rest of it into the host or port, which errors then quote.
+            stray = "@" in options.get("host", "")[1:] or options.get("port", "").strip("0123456789,")
+            if stray or ("@" in options.get("dbname", "") and "%40" not in url):
+                raise psycopg.ProgrammingError
+            return cls(await psycopg.AsyncConnection.connect(autocommit=True, **options))
+        except psycopg.ProgrammingError:  # its text quotes the URL
+            raise NotConfigured(
+                "The database URL is malformed. Write postgresql://user:password@host:5432/name, "
+                "with no +driver, and with special characters in the password percent-encoded."
+            ) from None
+        except psycopg.OperationalError as error:
+            text = " ".join(str(error).split())
+            kind = LoginFailed if any(fault in text for fault in _LOGIN_FAULTS) else Unavailable
+            raise kind(f"{kind.__doc__} ({text})") from None
+
+    @property
+    def quiet(self) -> bool:
+        """An idle connection has nothing to read, unless the server has closed it."""
+        poll = select.poll()
+        poll.register(self._socket, select.POLLIN)
+        return not poll.poll(0)
+
+    def begin(self, *, writable: bool) -> None:
+        self.clean, self._writable = False, writable
+        self.queue(b"BEGIN" if writable else b"BEGIN READ ONLY")
+
+    async def finish(self) -> None:
+        """Run what is queued, roll back whatever is not committed, and leave the session as it was found."""
+        if self._pq.transaction_status != TransactionStatus.IDLE:
+            self.queue(b"ROLLBACK")
+            if self._writable:
+                await self.exchange()  # DISCARD must travel alone
+        self.queue(b"DISCARD ALL" if self._writable else b"SELECT pg_catalog.pg_advisory_unlock_all()")
+        await self.exchange()
+        self.clean = True
+
+    def queue(
+        self,
+        sql: bytes,
+        params: Sequence[bytes | None] | None = None,
+        *,
+        types: Sequence[int] | None = None,
+        receiver: Receiver | None = None,
+        offset: int | None = None,
+        chunk: int = 0,
+    ) -> None:
+        """Queue one statement. `receiver` gets its rows, `chunk` at a time; `offset` places its errors."""
+        self._pq.send_query_params(sql, params, types)
+        self._queued.append((receiver, offset, chunk))
+
+    async def describe(self, sql: bytes, types: Sequence[int], offset: int | None) -> PGresult:
+        """Learn a statement's parameters and columns without running it."""
+        results: list[PGresult] = []
+        self._pq.send_prepare(b"", sql, types)
+        self._queued.append((None, offset, 0))
+        self._pq.send_describe_prepared(b"")
+        self._queued.append((results.append, offset, 0))
+        await self.exchange()
+        return results[0]
+
+    async def fetch(self, sql: str, *params: str | list[str] | None) -> list[tuple[Any, ...]]:
+        """Run one of this package's own queries."""
+        results: list[PGresult] = []
+        texts = [array_literal(param) if isinstance(param, list) else param for param in params]
+        self.queue(sql.encode(), [None if text is None else text.encode() for text in texts], receiver=results.append)
+        await self.exchange()
+        transformer = Transformer()
+        transformer.set_pgresult(results[0])
+        return transformer.load_rows(0, results[0].ntuples, tuple)
+
+    async def exchange(self) -> None:
+        """Send what is queued, hand out the results, and raise the first error among them."""
+        pq, queued = self._pq, self._queued
+        error: SkillError | None = None
+        self.busy = True
+        try:
+            pq.pipeline_sync()
+            while pq.flush():
+                await self._ready(writable=True)
+            while True:
+                receiver, offset, chunk = queued.popleft() if queued else (None, None, 0)
+                if chunk:
+                    pq.set_chunked_rows_mode(chunk)
+                while True:
+                    while pq.is_busy():
+                        await self._ready()
+                    if (result := pq.get_result()) is None:
+                        break
+                    if (status := result.status) == _SYNCED:
+                        self.busy = False
+                        if error:
+                            raise error
+                        return
+                    if status == _FAILED:
+                        error = error or server_error(result.error_field, offset)
+                        if isinstance(error, Unavailable):
+                            raise error
+                    elif receiver and not error:
+                        receiver(result)
+        except psycopg.OperationalError:
+            raise Unavailable("The connection to the database was lost. Try again.") from None
+
+    async def close(self) -> None:
+        """Close the connection. That alone would leave a running statement running."""
+        try:
+            if self.busy:
+                with contextlib.suppress(psycopg.Error):
+                    await self._connection.cancel_safe(timeout=3)
+        finally:
+            await self._connection.close()
+
+    async def _ready(self, *, writable: bool = False) -> None:
+        loop = asyncio.get_running_loop()
+        ready = asyncio.Event()
+        loop.add_reader(self._socket, ready.set)
+        if writable:
+            loop.add_writer(self._socket, ready.set)
+        try:
+            await ready.wait()
+        finally:
+            loop.remove_reader(self._socket)
+            if writable:
+                loop.remove_writer(self._socket)
+        self._pq.consume_input()

@@ -1,0 +1,42 @@
+"""What the catalog says about the types of a statement's columns and parameters."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from skill_postgres.connection import Connection
+
+_FIRST_USER_OID = 16384
+_LOOKUP = """
+WITH RECURSIVE peeled(wanted, oid, is_array, depth) AS (
+    SELECT oid, oid, false, 0 FROM pg_catalog.unnest($1::pg_catalog.oid[]) oid
+    UNION ALL
+    SELECT wanted, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, is_array OR typtype <> 'd', depth + 1
+    FROM peeled JOIN pg_catalog.pg_type USING (oid)
+    WHERE typtype = 'd' OR typoutput = 'pg_catalog.array_out'::regproc AND typdelim = ',' AND NOT is_array
+)
+SELECT DISTINCT ON (wanted) wanted, pg_catalog.format_type(wanted, NULL), oid, is_array,
+    NOT is_array AND (typlen > 0 OR oid = 1700)
+FROM peeled JOIN pg_catalog.pg_type USING (oid) ORDER BY wanted, depth DESC
+"""
+
+
+class DataType(NamedTuple):
+    name: str
+    oid: int  # beneath any domain; for an array, that of its elements
+    array: bool
+    bounded: bool  # its values are short, or are numbers, which are never cut
+
+
+class DataTypes:
+    """One database's types. Built-in ones cannot change, so they are looked up once."""
+
+    def __init__(self) -> None:
+        self._built_in: dict[int, DataType] = {}
+
+    async def resolve(self, connection: Connection, oids: Collection[int]) -> list[DataType]:
+        known = self._built_in
+        if missing := [str(oid) for oid in oids if oid not in known]:
+            found = {oid: DataType(*rest) for oid, *rest in await connection.fetch(_LOOKUP, missing)}
+            known |= {oid: datatype for oid, datatype in found.items() if oid < _FIRST_USER_OID}
+            known = known | found
+        return [known[oid] for oid in oids]

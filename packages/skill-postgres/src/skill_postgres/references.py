@@ -1,0 +1,86 @@
+"""Find the functions, operators and relations that SQL may refer to. In doubt, a name counts."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from skill_postgres.lexer import EDGE, Token, string_value, tokenize
+
+Kind = Literal["function", "field", "operator", "relation"]
+
+_DEEPEST_QUOTING = 3
+_BEFORE_RELATION = {"from", "join", "only", "table", "(", ","}
+_AFTER_SQL_ARGUMENT = {  # functions that run the SQL they are given, and what may follow that argument
+    "crosstab": {")"},
+    "crosstab2": {")"},
+    "crosstab3": {")"},
+    "crosstab4": {")"},
+    "query_to_xml": {")", ","},
+    "ts_stat": {")", ","},
+}
+
+
+class Reference(NamedTuple):
+    kind: Kind
+    schema: str | None
+    name: str
+    any_path: bool = False  # it is used under a search path other than the connection's
+
+
+def references(tokens: list[Token], depth: int = 0) -> Iterator[Reference]:
+    padded = [EDGE, EDGE, *tokens, EDGE]
+    # `x.f` means `f(x)`. Mostly x is a table's row, which few functions take; otherwise it may be any value.
+    scalars = _may_select_from_function(tokens)
+    for index, token in enumerate(tokens, 2):
+        if token.kind == "<operator>":
+            yield Reference("operator", "*", token.text)
+        if not token.name:
+            continue
+        first = index
+        while padded[first - 1].kind == ".":
+            first -= 2
+            if index - first > 4:  # no name has more parts, and a longer chain must not cost its square
+                break
+        schema = padded[index - 2].name if first < index else None
+        if padded[index + 1].kind == "(":
+            if depth == _DEEPEST_QUOTING or (inner := _literal_sql(padded, index)) is None:
+                yield Reference("function", schema, token.name)
+            else:
+                for sql in inner:
+                    yield from references(tokenize(sql), depth + 1)
+        elif schema is not None:
+            yield Reference("function" if scalars or not padded[first].name else "field", "*", token.name)
+        if padded[first - 1].kind in _BEFORE_RELATION:
+            yield Reference("relation", schema, token.name)
+
+
+def _may_select_from_function(tokens: list[Token]) -> bool:
+    seen = False
+    for before, token, after in zip(tokens, tokens[1:], [*tokens[2:], EDGE], strict=False):
+        seen = seen or before.kind == "from"
+        called = (token.name and after.kind == "(") or token.kind.startswith("current_") or token.kind.endswith("user")
+        if (
+            seen
+            and called
+            and token.kind not in {"select", "values"}
+            and before.kind in {"from", "join", "lateral", "(", ",", "."}
+        ):
+            return True
+    return False
+
+
+def _literal_sql(tokens: list[Token], index: int) -> list[str] | None:
+    """Return the SQL that a call such as `crosstab('…', '…')` will run, if it is all written out."""
+    if (enders := _AFTER_SQL_ARGUMENT.get(tokens[index].name)) is None:
+        return None
+    found = []
+    index += 2
+    while tokens[index].kind == "<string>":
+        found.append(string_value(tokens[index]))
+        cast = [token.text for token in tokens[index + 1 : index + 3]] == ["::", "text"]
+        index += 3 if cast else 1
+        if tokens[index].kind in enders:
+            return found
+        if tokens[index].kind != ",":
+            break
+        index += 1
+    return None

@@ -1,0 +1,106 @@
+import asyncio
+import socket
+
+import pytest
+
+from skill_core import Runtime
+from skill_postgres import query
+
+
+async def test_a_timeout_stops_the_query_on_the_server(shop):
+    await shop.rows("SELECT 1")
+    assert (await shop.error("query", sql="SELECT pg_sleep(45) AS slow", timeout=0.3)).code == "timeout"
+    await shop.until_running("slow", 0)
+
+
+async def test_a_cancelled_call_stops_its_query_on_the_server(shop):
+    call = asyncio.create_task(shop.call("query", sql="SELECT pg_sleep(45) AS dropped"))
+    await shop.until_running("LIMIT%", 1)
+    call.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await call
+    await shop.until_running("dropped", 0)
+    assert await shop.rows("SELECT 1") == [[1]]
+
+
+async def test_the_server_holds_the_calls_deadline_too(shop):
+    sql = "SELECT setting::int FROM pg_settings WHERE name = 'statement_timeout'"
+    assert 0 < (await shop.rows(sql))[0][0] <= 30_500
+
+
+async def test_a_roles_shorter_statement_timeout_is_kept(connect, shared_url):
+    served = await connect(f"{shared_url}?options=-cstatement_timeout%3D300")
+    assert (await served.error("query", sql="SELECT pg_sleep(45)")).code == "postgres.cancelled"
+
+
+@pytest.mark.parametrize("crash", [False, True])
+async def test_after_a_restart_the_next_call_works_at_its_first_attempt(shop, server, crash):
+    await asyncio.gather(*(shop.rows("SELECT pg_sleep(0.02)") for _ in range(4)))
+    server.restart(crash=crash)
+    result = await shop.call("query", sql="SELECT count(*) FROM orders")
+    assert (result.unwrap().rows, result.meta["attempts"]) == ([[10]], 1)
+
+
+async def test_a_read_whose_connection_is_ended_is_tried_again(shop):
+    sql = "SELECT pg_sleep(CASE pg_backend_pid() WHEN $1 THEN 45 END) AS ended"
+    [[pid]] = await shop.rows("SELECT pg_backend_pid()")
+    call = asyncio.create_task(shop.call("query", sql=sql, params=[pid]))
+    await shop.until_running("ended", 1)
+    shop.admin(f"SELECT pg_terminate_backend({pid})")
+    result = await call
+    assert (result.ok, result.meta["attempts"]) == (True, 2)
+
+
+async def test_many_calls_share_a_few_connections_and_keep_their_own_answers(connect, shared_url):
+    served = await connect(shared_url, pool_size=3)
+    answers = await asyncio.gather(*(served.rows("SELECT $1::int, pg_backend_pid()", n) for n in range(60)))
+    assert [rows[0][0] for rows in answers] == list(range(60))
+    assert len({rows[0][1] for rows in answers}) <= 3
+
+
+async def test_a_server_that_is_down_is_unavailable(connect):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        served = await connect(f"postgresql://me:CANARY@127.0.0.1:{closed.getsockname()[1]}/shop")
+        result = await served.call("query", sql="SELECT 1")
+    assert (result.error.code, result.error.transient) == ("postgres.unavailable", True)
+    assert "CANARY" not in result.to_json()
+
+
+async def test_a_faulty_url_is_explained_without_its_password(connect, server):
+    urls = {
+        server.url_for("postgres", password="CANARY"): "postgres.login_failed",
+        server.url_for("missing", user="analyst", password="analyst-CANARY"): "postgres.login_failed",
+        "postgresql+psycopg://me:CANARY@127.0.0.1/shop": "not_configured",
+        "postgresql://me:CANARY%zz@127.0.0.1/shop": "not_configured",
+        "postgresql://me:a@CANARY@127.0.0.1/shop": "not_configured",
+        "postgresql://me:CANARY/x@127.0.0.1/shop": "not_configured",
+    }
+    for url, code in urls.items():
+        result = await (await connect(url)).call("query", sql="SELECT 1")
+        assert result.error.code == code
+        assert "CANARY" not in result.to_json()
+
+
+async def test_without_a_url_the_setting_is_named():
+    error = (await query(sql="SELECT 1")).error
+    assert error.code == "not_configured"
+    assert "SKILL_POSTGRES_URL" in error.message
+
+
+async def test_named_databases_come_from_the_environment(monkeypatch, server, shared_url):
+    monkeypatch.setenv("SKILL_POSTGRES_URL", f" {server.url}\r\n")
+    monkeypatch.setenv("SKILL_POSTGRES_DATABASES__SALES__URL", shared_url)
+    async with Runtime() as runtime:
+        sql = "SELECT current_database()"
+        default, named, wrong = [await runtime.call(query, {"sql": sql, "database": n}) for n in (None, "sales", "x")]
+    assert (default.unwrap().rows, named.unwrap().rows) == ([["postgres"]], [["shop"]])
+    assert wrong.error.code == "invalid_input"
+    assert "default, sales" in wrong.error.message
+
+
+async def test_the_health_check_tries_every_url(connect, server, shared_url):
+    healthy = await connect(shared_url, write_url=shared_url, trusted=["nothing"])
+    ailing = await connect(shared_url, databases={"x": {"url": shared_url, "write_url": server.url_for("missing")}})
+    assert await healthy.runtime.health(query) == []
+    assert [error.code for error in await ailing.runtime.health(query)] == ["postgres.login_failed"]
