@@ -74,7 +74,7 @@ class S3:
     def client(self) -> Any:
         """A boto3 client, to put objects in place and to look at them."""
         import boto3  # type: ignore[import-untyped]
-        from botocore.config import Config  # type: ignore[import-untyped]
+        from botocore.config import Config
 
         config = Config(max_pool_connections=64, proxies={}, request_checksum_calculation="when_required")
         session = boto3.Session(self.access_key, self.secret_key, region_name=_REGION)
