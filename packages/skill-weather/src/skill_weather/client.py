@@ -1,0 +1,147 @@
+"""Open-Meteo's two endpoints."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from textwrap import shorten
+from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl
+
+from pydantic import BaseModel, ValidationError
+
+from skill_core import SkillError, add_secret
+from skill_weather.errors import PlaceNotFound, RateLimited, Rejected, Unauthorised, Unavailable
+from skill_weather.models import Forecast, Place, Units, UnitSystem
+from skill_weather.replies import VARIABLES, ForecastReply, SearchReply
+from skill_weather.settings import WeatherSettings
+
+if TYPE_CHECKING:
+    import httpx
+
+    from skill_core.http import HttpClient
+
+PLACES_CREDIT = "Places by GeoNames (https://www.geonames.org/) via Open-Meteo.com (https://open-meteo.com/), CC BY 4.0"
+WEATHER_CREDIT = "Weather data by Open-Meteo.com (https://open-meteo.com/), CC BY 4.0"
+REMEMBERED_CITIES = 1024
+RIVALS = 4
+
+_UNIT_PARAMETERS = {
+    "metric": {},
+    "imperial": {"temperature_unit": "fahrenheit", "wind_speed_unit": "mph", "precipitation_unit": "inch"},
+}
+_UNIT_LABELS = {
+    "metric": {"temperature": "°C", "wind_speed": "km/h", "precipitation": "mm"},
+    "imperial": {"temperature": "°F", "wind_speed": "mph", "precipitation": "inch"},
+}
+
+
+class _Endpoint:
+    """A URL apart from its query, which httpx would replace with that of a request."""
+
+    def __init__(self, url: str, key: dict[str, str]) -> None:
+        self.url, _, query = url.partition("?")
+        self.query = dict(parse_qsl(query)) | key
+        add_secret(self.query.get("apikey", ""))
+
+
+class OpenMeteo:
+    def __init__(self, http: "HttpClient", settings: WeatherSettings) -> None:
+        self._http = http
+        key = {"apikey": settings.api_key.get_secret_value()} if settings.api_key else {}
+        self._forecasts = _Endpoint(settings.forecast_endpoint, key)
+        self._geocoding = _Endpoint(settings.geocoding_endpoint, key)
+        self._cities: dict[tuple[str, str | None], list[Place]] = {}
+
+    async def search(self, name: str, country: str | None, limit: int) -> list[Place]:
+        """Find at least one place, best first."""
+        # Some versions of the service cut to `count` first and narrow to a country or region afterwards.
+        query = {"name": name, "count": "100" if country or "," in name else str(limit)}
+        if country:
+            query["countryCode"] = country
+        body = await self._get(self._geocoding, query)
+        with _reading("SKILL_WEATHER_GEOCODING_URL"):
+            places = SearchReply.model_validate_json(body).places()
+        if not places:
+            raise _not_found(name, country)
+        return places[:limit]
+
+    async def locate(self, city: str, country: str | None) -> list[Place]:
+        """Find a city and its rivals. Places do not move, so asking again costs no request."""
+        key = city.casefold(), country
+        places = self._cities.pop(key, None) or await self.search(city, country, 1 + RIVALS)
+        self._cities[key] = places
+        if len(self._cities) > REMEMBERED_CITIES:
+            del self._cities[next(iter(self._cities))]
+        return [place.model_copy() for place in places]
+
+    async def forecast(self, place: Place, rivals: list[Place], days: int, units: UnitSystem) -> Forecast:
+        query = {
+            "latitude": f"{place.latitude:.5f}",
+            "longitude": f"{place.longitude:.5f}",
+            "timezone": "auto",
+            "forecast_days": str(days),
+            **VARIABLES,
+            **_UNIT_PARAMETERS[units],
+        }
+        body = await self._get(self._forecasts, query)
+        with _reading("SKILL_WEATHER_FORECAST_URL"):
+            reply = ForecastReply.model_validate_json(body)
+            return Forecast(
+                place=place if place.timezone else place.model_copy(update={"timezone": reply.timezone}),
+                rivals=rivals,
+                timezone=reply.timezone,
+                units=Units(**_UNIT_LABELS[units]),
+                current=reply.now(),
+                daily=reply.days(),
+                attribution=f"{WEATHER_CREDIT}. {PLACES_CREDIT}" if place.name else WEATHER_CREDIT,
+            )
+
+    async def _get(self, endpoint: _Endpoint, query: dict[str, str]) -> bytes:
+        return (await self._http.request("GET", endpoint.url, params=endpoint.query | query)).content
+
+
+class _Refusal(BaseModel):
+    reason: str
+
+
+def classify(response: "httpx.Response") -> SkillError | None:
+    """Name a refusal. Server faults are left to the HTTP client."""
+    status = response.status_code
+    if not 300 <= status < 500 or status == 408:
+        return None
+    try:
+        # Cut between words: half of a quoted key would escape scrubbing.
+        reason = shorten(_Refusal.model_validate_json(response.content).reason, 300, break_on_hyphens=False)
+    except ValidationError:
+        reason = f"HTTP {status}"
+    details = {"status": status, "reason": reason}
+    # Only the words tell which limit was reached, or a wrong key from a wrong parameter.
+    words = reason.lower()
+    if status == 429:
+        if "hourly" in words or "daily" in words:
+            return RateLimited(f"Open-Meteo says: {reason}", details=details, transient=False)
+        return RateLimited(details=details, retry_after=60 if "minutely" in words else None)
+    if status in (401, 403) or "api key" in words:
+        return Unauthorised(details=details)
+    return Rejected(f"Open-Meteo refused the request: {reason}", details=details)
+
+
+@contextmanager
+def _reading(setting: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OverflowError) as error:
+        raise Unavailable(f"The reply is not in Open-Meteo's format. Ask the operator to check {setting}.") from error
+
+
+def _not_found(name: str, country: str | None) -> PlaceNotFound:
+    town, _, region = name.rpartition(" ")
+    if "," in name:
+        hint = f'Try "{name.partition(",")[0]}" alone, with country if you know it'
+    elif town:
+        hint = (
+            f'Check the spelling. If it ends in a region or country, put a comma before that, as in "{town}, {region}"'
+        )
+    else:
+        hint = "Check the spelling"
+    where = f" in {country}" if country else ""
+    return PlaceNotFound(f'No place{where} matches "{name}". {hint}; or use a larger town nearby.')

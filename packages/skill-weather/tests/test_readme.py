@@ -1,0 +1,10 @@
+import re
+from pathlib import Path
+
+
+def test_the_readme_example_prints_what_it_shows(server, monkeypatch, capsys):
+    for name, url in server.environment.items():
+        monkeypatch.setenv(name, url)
+    example = (Path(__file__).parents[1] / "README.md").read_text().split("```python")[1].partition("```")[0]
+    exec(example, {})
+    assert capsys.readouterr().out.splitlines() == re.findall("#> (.*)", example)
