@@ -38,6 +38,11 @@ def executor(skill: "Skill[Any, Any, Any]", supplies: Supplies) -> Handler:
                 value = await _until(deadline, running, pending)
         except (Exception, SystemExit) as raised:
             return _failed(call, raised)
+        except asyncio.CancelledError as raised:
+            # It may be something that the skill awaited, and not this call, that was cancelled.
+            if (task := asyncio.current_task()) is None or task.cancelling():
+                raise
+            return _failed(call, raised)
         call.applied = call.known = "yes"
         try:
             value, text = check(convert(value) if convert else value)
@@ -80,11 +85,6 @@ async def _until(deadline: float, running: Coroutine[Any, Any, Any], pending: An
         if timer.expired():
             raise _Expired from None
         raise
-    except asyncio.CancelledError as error:
-        task = asyncio.current_task()
-        if task is None or task.cancelling():
-            raise
-        raise RuntimeError("The skill awaited something that was cancelled.") from error
 
 
 class _Expired(Exception):

@@ -60,7 +60,7 @@ class File:
     def _to_json(self, context: Any = None) -> dict[str, Any]:
         limit = context.get("max_bytes") if isinstance(context, dict) else None
         if limit and isinstance(self._content, Path) and self._content.stat().st_size > limit:
-            raise TooLarge(f"The file is over the output limit of {limit:,} bytes.", details={"limit": limit})
+            raise TooLarge()
         return {"media_type": self.media_type, "name": self.name, "data": base64.b64encode(self.data).decode()}
 
     @classmethod

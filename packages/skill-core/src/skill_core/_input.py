@@ -8,6 +8,7 @@ from pydantic import BaseModel, TypeAdapter
 from pydantic_core import SchemaValidator, ValidationError, from_json, to_json, to_jsonable_python
 
 from skill_core._errors import InvalidInput, TooLarge
+from skill_core._fields import File
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
 from skill_core._repair import Repairer
 from skill_core._schema import Schema, adjust, checker, publish
@@ -27,6 +28,10 @@ def deeper_than(text: bytes, limit: int) -> bool:
             return False
         brackets = brackets.replace(b"[]", b"")
     return b"[]" in brackets
+
+
+def _stand_in(value: object) -> Any:
+    return value._to_json() if isinstance(value, File) else str(value)
 
 
 class _Unfit(ValueError):
@@ -67,14 +72,16 @@ class Input:
 
     def dump(self, args: Any) -> Any:
         """Validated arguments as JSON data, with secrets masked."""
-        return to_jsonable_python(args, bytes_mode="base64", serialize_unknown=True)
+        return to_jsonable_python(args, bytes_mode="base64", fallback=_stand_in)
 
     def _as_text(self, raw: Any) -> Any:
         try:
             data = {} if raw is None else dict(raw) if type(raw) is not dict and isinstance(raw, Mapping) else raw
-            return to_json(data.__dict__ if isinstance(data, BaseModel) else data, bytes_mode="base64", fallback=str)
+            return to_json(
+                data.__dict__ if isinstance(data, BaseModel) else data, bytes_mode="base64", fallback=_stand_in
+            )
         except ValueError as error:
-            if "Circular reference" in str(error):
+            if "Circular reference" in str(error) or "depth exceeded" in str(error):
                 raise self._too_deep() from None
             raise InvalidInput("The arguments cannot be written as JSON. Send valid Unicode text.") from None
 
@@ -104,7 +111,8 @@ class Input:
 
     @cached_property
     def _repairer(self) -> Repairer:
-        return Repairer(self.schema)
+        # Pydantic reads "7" as a number by itself, unless a model is strict. A JSON Schema does not.
+        return Repairer(self.schema, scalars=type(self) is Input)
 
     @cached_property
     def _checker(self) -> Any:

@@ -24,7 +24,7 @@ def _processors() -> list[Any]:
     render = structlog.processors.JSONRenderer()
 
     def finish(_: object, level: str, event: dict[str, Any]) -> Any:
-        fields = scrub_data(event, event.pop("_credential", None))
+        fields = scrub_data(event, str(event.pop("_credential", "")))
         return (render(None, level, fields),), {"extra": {"fields": fields}}
 
     return [

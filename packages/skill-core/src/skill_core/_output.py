@@ -5,7 +5,16 @@ from functools import cached_property
 from typing import Any
 
 from pydantic import TypeAdapter
-from pydantic_core import PydanticSerializationError, SchemaSerializer, ValidationError, from_json, to_json
+from pydantic_core import (
+    PydanticSerializationError,
+    SchemaError,
+    SchemaSerializer,
+    SchemaValidator,
+    ValidationError,
+    core_schema,
+    from_json,
+    to_json,
+)
 
 from skill_core._errors import InvalidOutput, TooLarge
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
@@ -40,10 +49,13 @@ class Output:
     def _checker(self) -> Any:
         return checker(self.schema)
 
+    @cached_property
+    def _lenient_checker(self) -> Any:
+        return checker(self.schema, pattern=_Pattern)
+
     def _check_text(self, text: bytes, against: Any) -> None:
         if len(text) > self.max_bytes:
-            limit = self.max_bytes
-            raise TooLarge(f"The result is over {limit:,} bytes. Ask for less at a time.", details={"limit": limit})
+            raise self._too_large()
         if against is None:
             if text.find(b"NaN") >= 0 or text.find(b"Infinity") >= 0:
                 self._refuse_nan(text)
@@ -53,11 +65,13 @@ class Output:
                 return
         except ValueError as error:
             self._refuse_nan(text)
-            raise self._refusal([((), "it cannot be read back as JSON")]) from error
-        self._judge(text, against.iter_errors(text))
+            raise TooLarge("The result nests too deeply, or holds a number of extreme size.") from error
+        if findings := list((self._lenient_checker if against is self._checker else against).iter_errors(text)):
+            raise self._refusal(from_json_schema(findings))
 
-    def _judge(self, text: bytes, findings: Iterable[Any]) -> None:
-        raise self._refusal(from_json_schema(findings))
+    def _too_large(self) -> TooLarge:
+        limit = self.max_bytes
+        return TooLarge(f"The result is over {limit:,} bytes. Ask for less at a time.", details={"limit": limit})
 
     def _refuse_nan(self, text: bytes) -> None:
         for path in _not_finite(from_json(text), ()):
@@ -115,24 +129,32 @@ class TypedOutput(Output):
 
     @cached_property
     def _format_checker(self) -> Any:
-        return checker(self.schema, formats=True)
+        return checker(self.schema, formats=True, pattern=_Pattern)
 
     def _serialize_loosely(self, value: Any) -> bytes:
         """A field holds another type than it declares. That is harmless if its JSON still fits."""
         try:
             text: bytes = self._steps[1](value, by_alias=True, warnings=False, context=self._context)
         except PydanticSerializationError as error:
-            if isinstance(error.__cause__, TooLarge):
-                raise error.__cause__ from None
+            # Pydantic keeps only the text of what a File raised.
+            if TooLarge.__name__ in str(error):
+                raise self._too_large() from None
             raise self._refusal([((), "it cannot be written as JSON")]) from error
         return text
 
-    def _judge(self, text: bytes, findings: Iterable[Any]) -> None:
-        # JSON Schema reads `\w` as ASCII and pydantic as Unicode. The author wrote for pydantic, so it decides.
+
+class _Pattern:
+    r"""JSON Schema reads `\w` as ASCII and pydantic as Unicode. The author wrote for pydantic, so it decides."""
+
+    def __init__(self, parent: Schema, pattern: str, path: object) -> None:
         try:
-            self._adapter.validate_json(text, strict=True, extra="ignore", by_name=True)
-        except ValidationError:
-            super()._judge(text, findings)
+            self._validator = SchemaValidator(core_schema.str_schema(pattern=pattern))
+        except SchemaError:
+            self._validator = SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="python-re"))
+
+    def validate(self, instance: Any) -> None:
+        if isinstance(instance, str) and not self._validator.isinstance_python(instance):
+            raise ValueError("(no match)")
 
 
 def _not_finite(data: Any, path: tuple[str | int, ...]) -> Iterator[tuple[str | int, ...]]:

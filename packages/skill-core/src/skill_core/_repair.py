@@ -11,7 +11,8 @@ _DEEPEST = 200
 
 
 class Repairer:
-    def __init__(self, root: Schema) -> None:
+    def __init__(self, root: Schema, *, scalars: bool) -> None:
+        self._openers = tuple("{[-0123456789tf" if scalars else "{[")
         self._root = root
         self._definitions = {key: root[key] for key in ("$defs", "definitions") if key in root}
         self._checkers: dict[int, Any] = {}
@@ -20,7 +21,7 @@ class Repairer:
         """Decode objects and arrays that were sent as text; drop a null or "" that stands for "not given"."""
         if not schema or schema is True or depth > _DEEPEST:
             return value
-        if isinstance(value, str) and value.lstrip()[:1] in ("{", "[") and not self._allows(schema, value):
+        if isinstance(value, str) and value.lstrip().startswith(self._openers) and not self._allows(schema, value):
             try:
                 value = from_json(value)
             except ValueError:

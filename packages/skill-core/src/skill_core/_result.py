@@ -1,5 +1,6 @@
 """What a call returns."""
 
+from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn, TypeAlias
 
 from pydantic_core import from_json, to_json
@@ -24,9 +25,9 @@ class _Outcome:
         meta: dict[str, Any] = from_json(self.call.meta_json())
         return meta
 
+    @abstractmethod
     def to_json(self) -> str:
         """The same JSON that the command line and HTTP give."""
-        raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
         """That JSON as plain data."""

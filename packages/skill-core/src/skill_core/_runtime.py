@@ -88,7 +88,11 @@ class Runtime:
         try:
             if (parent := call.parent) is not None:
                 skill = listed(call, parent)
-            call.skill, handler, timeout = self.routes.get(skill) or self.route(skill, call)
+            if (route := self.routes.get(skill)) is None:
+                route = await self.route(skill, call)
+                # Loading a package is not the skill's time.
+                call.started = started = monotonic()
+            call.skill, handler, timeout = route
             call.resolved = True
             call.deadline = started + (timeout if call.timeout is None else call.timeout)
             if parent is not None:
@@ -113,16 +117,16 @@ class Runtime:
         """`call`, for a script or a notebook."""
         return block_on(self.call(skill, args, **how))
 
-    def route(self, target: str | Skill, call: Call | None = None) -> Route:
+    async def route(self, target: str | Skill, call: Call | None = None) -> Route:
         """Resolve a name and compose its path, or raise UnknownSkill. Clear `routes` when either would change."""
-        skill = self.resolve(target, call)
+        skill = await self.resolve(target, call)
         if len(self.routes) > _MAX_ROUTES:
             self.routes.clear()
         route = self.routes.get(skill) or self.compose(skill)
         self.routes[skill] = self.routes[target] = route
         return route
 
-    def resolve(self, target: str | Skill, call: Call | None = None) -> Skill:
+    async def resolve(self, target: str | Skill, call: Call | None = None) -> Skill:
         """The skill that a name means. A registered skill stands in for another object of its name and version."""
         if isinstance(target, Skill):
             return next((own for own in self._skills.get(target.name, ()) if own.version == target.version), target)

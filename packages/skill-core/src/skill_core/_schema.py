@@ -40,10 +40,10 @@ def publish(adapter: TypeAdapter[Any], mode: Literal["validation", "serializatio
     for node in nodes.values():
         node.pop("title", None)
         extra = node.get("additionalProperties")
-        if extra is True or (extra is False and mode == "serialization"):
+        if mode == "validation" and "properties" in node:
+            node.setdefault("additionalProperties", False)
+        elif extra is True or (extra is False and mode == "serialization"):
             del node["additionalProperties"]
-        elif extra is None and mode == "validation" and "properties" in node:
-            node["additionalProperties"] = False
     return root
 
 
@@ -92,11 +92,11 @@ def child(branch: Schema, key: str | int) -> Any:
     return prefix[key] if key < len(prefix) else branch.get("items", {})
 
 
-def checker(schema: Schema, *, formats: bool = False) -> Any:
+def checker(schema: Schema, *, formats: bool = False, **keywords: Any) -> Any:
     """A validator of JSON text. It never fetches a remote `$ref`."""
     import jsonschema_rs
 
-    return jsonschema_rs.JsonTextValidator(schema, validate_formats=formats, offline=True)
+    return jsonschema_rs.JsonTextValidator(schema, validate_formats=formats, keywords=keywords, offline=True)
 
 
 def adjust(node: Any, change: Callable[[dict[str, Any]], None]) -> Any:
