@@ -1,0 +1,44 @@
+"""What the host configures. All else comes from the standard AWS variables and files."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field, HttpUrl, field_validator
+from pydantic_settings import NoDecode
+
+from skill_core import SafeFolder, Settings
+from skill_s3.models import BUCKET
+
+
+class S3Settings(Settings):
+    """Which objects are reachable, and where the service is."""
+
+    allow: Annotated[list[str], NoDecode] = Field(
+        min_length=1, description="The only reachable places: `bucket` or `bucket/prefix/`, comma-separated."
+    )
+    endpoint_url: HttpUrl | None = Field(
+        default=None, description="An S3-compatible service. Overrides AWS_ENDPOINT_URL."
+    )
+    region: str | None = Field(default=None, description="Overrides AWS_REGION.")
+    profile: str | None = Field(default=None, description="Overrides AWS_PROFILE.")
+
+    @field_validator("allow", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        return [entry for entry in value.split(",") if entry.strip()] if isinstance(value, str) else value
+
+    @field_validator("allow")
+    @classmethod
+    def _as_folders(cls, entries: list[str]) -> list[str]:
+        """End each entry with a slash, so that `pub` never opens `pub-old`."""
+        places = [entry.strip().removeprefix("s3://") for entry in entries]
+        for place in places:
+            if "*" in place or not re.fullmatch(BUCKET, place.partition("/")[0]):
+                raise ValueError(f"{place!r} is not `bucket` or `bucket/prefix/`; there are no wildcards")
+        return [place.removesuffix("/") + "/" for place in places]
+
+
+class FolderSettings(Settings):
+    """What s3.upload and s3.download need besides."""
+
+    folder: SafeFolder = Field(description="The one local folder that s3.upload reads and s3.download writes.")

@@ -1,0 +1,22 @@
+import pytest
+
+import skill_s3
+from skill_core import skills_in
+from skill_core.testing import ContractTests
+
+
+class TestContracts(ContractTests):
+    module = skill_s3
+    disposable = True
+    inputs = 6
+
+    @pytest.fixture
+    def skill_settings(self, moto, folder, monkeypatch):
+        for name, value in moto.environment.items():
+            monkeypatch.setenv(name, value)
+        (folder / "q1.csv").write_text("north,12")
+        return {"s3": {"allow": ["reports"], "folder": folder}}
+
+    @pytest.fixture
+    def skill_arguments(self):
+        return {skill.name: {"bucket": "reports"} for skill in skills_in(skill_s3)}

@@ -1,0 +1,67 @@
+import socket
+
+import pytest
+from s3_relay import answer, apply_then_hang_up, refuse
+
+from skill_core import Runtime
+from skill_s3 import delete, read, replace, stat, write
+
+
+@pytest.mark.parametrize(
+    ("reply", "code"),
+    [
+        (refuse(403, "AccessDenied"), "s3.access_denied"),
+        (refuse(400, "ExpiredToken"), "s3.access_denied"),
+        (answer(401), "s3.access_denied"),
+        (refuse(403, "InvalidObjectState"), "s3.rejected"),
+        (refuse(501, "NotImplemented"), "s3.rejected"),
+        (answer(302, Location="/elsewhere"), "s3.rejected"),
+    ],
+)
+async def test_a_refusal_has_its_code_and_is_not_retried(on_moto, relay, reply, code):
+    relay.on("", reply)
+    assert await on_moto.code(read, "a") == code
+    assert len(relay.seen) == 1
+    assert await on_moto.code(stat, "a") == code
+
+
+async def test_what_the_service_echoes_of_a_request_is_not_passed_on(on_moto, relay):
+    relay.on("", refuse(403, "SignatureDoesNotMatch", "<CanonicalRequest>token:CANARY</CanonicalRequest>"))
+    text = str((await on_moto.call(read, "a")).to_json())
+    assert ("SignatureDoesNotMatch" in text, "CANARY" in text) == (True, False)
+
+
+@pytest.mark.parametrize("reply", [refuse(500, "InternalError"), apply_then_hang_up])
+async def test_each_attempt_at_a_read_is_one_request(on_moto, relay, reply):
+    relay.on("", reply)
+    result = await on_moto.call(read, "a")
+    assert result.error.code == "s3.unavailable"
+    assert len(relay.seen) == result.meta["attempts"] > 1
+
+
+@pytest.mark.parametrize("reply", [refuse(503, "SlowDown"), answer(429, Retry_After="0")])
+async def test_a_write_that_was_turned_away_is_sent_again(on_moto, relay, reply):
+    relay.on("PUT", reply, times=1)
+    result = await on_moto.call(write, "a", content="1")
+    assert (result.ok, result.meta["attempts"], on_moto.get("a")) == (True, 2, b"1")
+
+
+@pytest.mark.parametrize(
+    ("skill", "key", "args", "left"),
+    [(write, "b", {"content": "2"}, ["a", "b"]), (replace, "a", {"content": "2"}, ["a"]), (delete, "a", {}, [])],
+)
+async def test_a_change_whose_answer_is_lost_is_sent_once(on_moto, relay, skill, key, args, left):
+    on_moto.put("a", b"1")
+    relay.on("PUT|DELETE", apply_then_hang_up)
+    result = await on_moto.call(skill, key, **args)
+    assert (result.error.code, result.meta["applied"]) == ("outcome_unknown", "unknown")
+    assert (len(relay.sent("PUT|DELETE")), on_moto.keys()) == (1, left)
+
+
+async def test_a_service_that_is_down_has_applied_nothing():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        settings = {"allow": "reports", "endpoint_url": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+        async with Runtime(settings={"s3": settings}) as runtime:
+            result = await runtime.call(write, {"bucket": "reports", "key": "a", "content": ""})
+    assert (result.error.code, result.meta["applied"]) == ("s3.unavailable", "no")
