@@ -122,7 +122,6 @@ class SeaweedFS(S3):
             "s3.port": self.port,
             "s3.port.iceberg": 0,
         } | dict(zip([*parts, "s3.port.grpc"], ports, strict=True))
-        # It grows one volume at once, and no other in its first 15 seconds: so the first bucket never waits.
         (self._folder / "master.toml").write_text("[master.volume_growth]\ncopy_1 = 1\n")
         for port in ports:
             for part in ("master", "volume", "filer", "s3"):
