@@ -157,3 +157,10 @@ def test_a_syntax_error_is_named_and_not_taken_for_a_removal(tagged):
     error = tagged.refusal("check")
     assert f"{code('solo', 'client.py')} is not valid Python" in error
     assert "removed" not in error
+
+
+def test_an_attribute_that_init_no_longer_sets_is_a_break(untagged):
+    untagged.append(code("solo", "client.py"), "class Client:\n    def __init__(self):\n        self.url = ''\n")
+    untagged.commit("feat: a client")
+    untagged.replace(code("solo", "client.py"), "self.url", "self._url")
+    assert "acme_solo.client.Client.url: Public object was removed" in untagged.refusal("check")

@@ -59,7 +59,7 @@ class Git:
 
     def read(self, files: Iterable[tuple[str, str]]) -> list[bytes | None]:
         """The content of each (commit, path), or None where there is no such file."""
-        names = [f"{commit}:./{path}" for commit, path in files]
+        names = [f"{commit}:./{path}".replace("\n", "?") for commit, path in files]  # one name a line
         output = self._bytes("cat-file", "--batch", feed="".join(f"{name}\n" for name in names)) if names else b""
         contents: list[bytes | None] = []
         start = 0

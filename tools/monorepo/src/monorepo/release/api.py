@@ -1,6 +1,5 @@
 """The least bump that a package's Python API demands, as griffe reads it. No code is run."""
 
-import ast
 import logging
 import warnings
 from collections.abc import Iterator
@@ -9,7 +8,6 @@ from pathlib import Path
 import griffe
 from semantic_release import LevelBump
 
-from monorepo.imports import UNPARSABLE
 from monorepo.release.contracts import Finding
 
 logging.getLogger("griffe").addHandler(logging.NullHandler())
@@ -32,16 +30,6 @@ def compare_api(module: str, old: Path, new: Path, public: list[str]) -> list[Fi
         *(Finding(LevelBump.MAJOR, text) for text in breaks),
         *(Finding(LevelBump.MINOR, f"{path} is new") for path in sorted(added)),
     ]
-
-
-def unreadable(file: Path, shown: str) -> list[Finding]:
-    """griffe passes over a broken file, which would look as if all in it had been removed."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(file.read_bytes())
-    except UNPARSABLE as error:
-        return [Finding(LevelBump.NO_RELEASE, f"{shown} is not valid Python: {error}. Fix it.", blocks=True)]
-    return []
 
 
 def _load(module: str, place: Path, public: list[str]) -> Member | None:
