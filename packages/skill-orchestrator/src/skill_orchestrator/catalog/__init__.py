@@ -1,0 +1,1 @@
+"""Which skills there are, and where they come from."""

@@ -1,0 +1,98 @@
+"""Every source's skills under one index."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from skill_core import Skill
+from skill_orchestrator.catalog.source import Source, explain
+
+
+class _Index(NamedTuple):
+    versions: dict[str, list[Skill]]
+    clashes: dict[str, str]
+
+
+class Catalog:
+    """Sources are read on first need. Where two clash, the earlier one wins and the later is reported."""
+
+    def __init__(self, sources: Iterable[Source]) -> None:
+        self.sources = list(sources)
+        # Each is called when the set of skills has changed.
+        self.listeners: list[Callable[[], object]] = []
+        self._reads: dict[Source, asyncio.Task[None]] = {}
+        self._failures: dict[Source, str] = {}
+
+    async def load(self, namespace: str | None = None) -> None:
+        """Read the sources that may hold this namespace; all of them, without one."""
+        wanted = [source for source in self.sources if namespace is None or source.namespace in (None, namespace)]
+        for source in wanted:
+            if source not in self._reads:
+                self._reads[source] = asyncio.create_task(self._read(source))
+        if unread := [self._reads[source] for source in wanted if not self._reads[source].done()]:
+            await asyncio.wait(unread)
+
+    async def refresh(self) -> None:
+        """Read again whatever has changed. Calls in flight finish on the version they began with."""
+        for source, read in list(self._reads.items()):
+            if read.done() and source.changed():
+                del self._reads[source]
+                self._reads[source] = asyncio.create_task(self._read(source))
+                await asyncio.wait([self._reads[source]])
+
+    async def _read(self, source: Source) -> None:
+        self._failures.pop(source, None)
+        before = source.skills
+        try:
+            await source.read()
+        except (Exception, SystemExit) as error:
+            self._failures[source] = explain(error)
+        if list(source.skills) != list(before):
+            vars(self).pop("_index", None)
+            for listener in list(self.listeners):
+                listener()
+
+    @cached_property
+    def _index(self) -> _Index:
+        index, tools = _Index({}, {}), dict[str, str]()
+        for source in self.sources:
+            for skill in source.skills:
+                if tools.setdefault(skill.tool_name, skill.name) != skill.name:
+                    clash = f"has the tool name {skill.tool_name}, as {tools[skill.tool_name]} does. Rename one."
+                elif skill in (versions := index.versions.setdefault(skill.name, [])):
+                    continue
+                elif any(other.version == skill.version for other in versions):
+                    clash = f"{skill.version} is defined twice. Rename one, or change its version."
+                else:
+                    versions.append(skill)
+                    versions.sort(key=lambda skill: skill.release)
+                    continue
+                index.clashes[f"{source.label} ({skill.name})"] = f"{skill.name} {clash}"
+        return index
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """What could not be loaded so far, and why."""
+        found = {source.label: reason for source, reason in self._failures.items()}
+        for source in self.sources:
+            found |= source.problems
+        return found | self._index.clashes
+
+    def is_broken(self, namespace: str) -> bool:
+        return any(source.namespace == namespace for source in self._failures)
+
+    def versions(self, name: str) -> list[Skill]:
+        """The loaded versions of one name, lowest first."""
+        return self._index.versions.get(name, [])
+
+    def __iter__(self) -> Iterator[Skill]:
+        """Every loaded skill, by name and version."""
+        return (skill for name in sorted(self._index.versions) for skill in self._index.versions[name])
+
+    async def aclose(self) -> None:
+        for read in self._reads.values():
+            read.cancel()
+        await asyncio.gather(*self._reads.values(), return_exceptions=True)
+        await asyncio.gather(*(source.aclose() for source in self._reads))
+        self._reads = {source: read for source, read in self._reads.items() if not read.cancelled()}

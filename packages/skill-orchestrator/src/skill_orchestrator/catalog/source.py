@@ -1,0 +1,37 @@
+"""A place that skills come from."""
+
+import traceback
+from collections.abc import Iterable, Sequence
+
+from skill_core import DefinitionError, Skill
+from skill_core.hosting import scrub
+
+
+class Source:
+    """As it stands, a fixed list. Packages, loose files, workflows and mounts override `read`."""
+
+    # With a namespace, the source is read only when a name in it is asked for.
+    namespace: str | None = None
+
+    def __init__(self, label: str, skills: Iterable[Skill] = ()) -> None:
+        self.label = label
+        self.skills: Sequence[Skill] = tuple(skills)
+        # What could not be read, by place. The skills that could keep working.
+        self.problems: dict[str, str] = {}
+
+    async def read(self) -> None:
+        """Bring `skills` and `problems` up to date. If this raises, the old skills stay."""
+
+    def changed(self) -> bool:
+        """Whether to read again. A watching host asks every second, so it must be cheap."""
+        return False
+
+    async def aclose(self) -> None:
+        """Release whatever `read` opened."""
+
+
+def explain(error: BaseException, filename: str | None = None) -> str:
+    """One line on why something failed to load, with the line of `filename` where it did."""
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == filename]
+    kind = "" if isinstance(error, DefinitionError) else f"{type(error).__name__}: "
+    return scrub(f"{f'line {lines[-1]}: ' if lines else ''}{kind}{error}")

@@ -1,0 +1,56 @@
+"""The `skills` command. Only the subcommand that runs is imported."""
+
+import gc
+import importlib
+from pathlib import Path
+
+import click
+
+from skill_orchestrator.cli.session import Session
+
+# Each command's module and function.
+COMMANDS = {
+    "call": "call:call",
+    "contract": "contract:contract",
+    "describe": "look:describe",
+    "doctor": "doctor:doctor",
+    "list": "look:list_skills",
+    "lock": "contract:lock",
+    "new": "new:new",
+    "repl": "repl:repl",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, _, function = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), function)
+        return command
+
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.group("skills", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--load", multiple=True, type=click.Path(exists=True, path_type=Path), help="A skill file or folder.")
+@click.option("--config", type=_FILE, help="Read this in place of skills.toml.")
+@click.option("--env-file", type=_FILE, help="Read variables that are not set yet from this file.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, as when the output is piped.")
+@click.version_option(package_name="skill-orchestrator")
+@click.pass_context
+def skills(
+    ctx: click.Context, load: tuple[Path, ...], config: Path | None, env_file: Path | None, as_json: bool
+) -> None:
+    """Look at, call and serve skills. Exits 0 for success, 1 for a failure and 2 for wrong usage."""
+    ctx.obj = Session(load, config, env_file, as_json)
+
+
+def main() -> None:
+    # What has been imported lives until the end, so collecting it only slows the start and the exit.
+    gc.freeze()
+    skills()

@@ -1,0 +1,54 @@
+"""Arguments as people type them: `key=text`, `a.b=text` and `key:=json`, on top of an optional JSON file."""
+
+import json
+from collections.abc import Iterable
+from typing import IO, Any
+
+import click
+
+# Far above any skill's own limit, which gives the typed error. This only keeps a wrong file out of memory.
+MAX_INPUT_BYTES = 256 << 20
+
+
+def read_arguments(pairs: Iterable[str], file: IO[bytes] | None = None) -> dict[str, Any] | str:
+    """A file with no pairs is passed on as text, so that it is checked and repaired as a model's would be."""
+    pairs = list(pairs)
+    text = _text_of(file) if file else ""
+    if not pairs:
+        return text
+    arguments = _decode(text, "--input") if text.strip() else {}
+    if not isinstance(arguments, dict):
+        raise click.UsageError("--input must hold a JSON object.")
+    given: set[str] = set()
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        path = key.removesuffix(":")
+        if not equals or not all(path.split(".")):
+            raise click.UsageError(f"Write {pair!r} as key=text, a.b=text or key:=json.")
+        if any(f"{path}.".startswith(f"{other}.") or other.startswith(f"{path}.") for other in given):
+            raise click.UsageError(f'{path} is given twice. For a list, write {path}:=\'["a", "b"]\'.')
+        given.add(path)
+        *parents, last = path.split(".")
+        target = arguments
+        for parent in parents:
+            if not isinstance(target := target.setdefault(parent, {}), dict):
+                raise click.UsageError(f"{path} cannot be set, since {parent} is not an object.")
+        target[last] = _decode(value, path) if key.endswith(":") else value
+    return arguments
+
+
+def _text_of(file: IO[bytes]) -> str:
+    data = file.read(MAX_INPUT_BYTES + 1)
+    if len(data) > MAX_INPUT_BYTES:
+        raise click.UsageError(f"--input is over {MAX_INPUT_BYTES:,} bytes.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeError:
+        raise click.UsageError("--input is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _decode(text: str, place: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise click.UsageError(f"{place} is not JSON: {error}.") from None

@@ -1,0 +1,98 @@
+"""`skills contract dump`, `skills contract diff` and `skills lock`."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import click
+
+from skill_core import Contract, Skill
+from skill_core.compare import Report, UnreadableContracts, diff, load
+from skill_core.hosting import dump_contracts
+from skill_orchestrator.catalog.lock import LOCK_FILE, check_lock, major, read_lock
+from skill_orchestrator.cli.look import show_table
+from skill_orchestrator.cli.session import Session, command
+from skill_orchestrator.host.config import ConfigError
+from skill_orchestrator.orchestrator import Orchestrator
+
+
+async def _select(skills: Orchestrator, names: Iterable[str]) -> list[Skill]:
+    """Every version of a name, namespace or pattern; one version of a pinned name."""
+    chosen = []
+    for name in names:
+        await skills.catalog.load(None if set(name) & set("*?[") else name.partition(".")[0])
+        fitting = [skill for skill in skills.catalog if fnmatchcase(skill.name, name) or skill.namespace == name]
+        chosen += fitting if fitting or name == "*" else [await skills.resolve(name)]
+    if problems := skills.catalog.problems:
+        # Leaving skills out would read as their removal.
+        raise click.ClickException("\n".join(f"{place}: {reason}" for place, reason in problems.items()))
+    return list(dict.fromkeys(chosen))
+
+
+def _show(session: Session, report: Report, verdict: str) -> int:
+    if session.as_json:
+        session.print_json(report.to_json())
+    else:
+        rows = ([change.skill, change.bump, change.rule, change.path, change.message] for change in report.changes)
+        show_table(session, ["Skill", "Bump", "Rule", "Path", "Change"], rows)
+        session.print(verdict)
+    return 1 if report.breaking else 0
+
+
+@command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+async def dump(session: Session, names: tuple[str, ...]) -> None:
+    """Print contracts as stable JSON. A NAME may be a namespace or a pattern; without one, all."""
+    async with session.open() as skills:
+        chosen = await _select(skills, names or "*")
+    session.print(dump_contracts(skill.contract for skill in chosen).rstrip("\n"))
+
+
+@command("diff")
+@click.argument("old", type=click.Path(path_type=Path))
+@click.argument("new", type=click.Path(path_type=Path))
+def compare(session: Session, old: Path, new: Path) -> int:
+    """Say what changed between two dumps, or two saved MCP tools/list results. Exits 1 if it breaks callers."""
+    try:
+        report = diff(load(old), load(new))
+    except UnreadableContracts as error:
+        raise ConfigError(str(error)) from None
+    return _show(session, report, f"Bump: {report.bump}")
+
+
+contract = click.Group("contract", [dump, compare], help="Export and compare contracts.")
+
+
+@command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--check", is_flag=True, help="Change nothing; fail if an installed skill no longer fits its pin.")
+async def lock(session: Session, names: tuple[str, ...], check: bool) -> int:
+    """Pin the contracts you use in skills.lock. An unpinned name then means the locked major version.
+
+    A NAME is added, or moved to its newest version (or to the one given, as in crm.get@2). Without one, the locked
+    skills are brought up to date within their major versions; a first lock takes every skill.
+    """
+    path = session.config.folder / LOCK_FILE
+    try:
+        locked = read_lock(path)
+    except UnreadableContracts as error:
+        raise ConfigError(str(error)) from None
+    if check and (names or not path.exists()):
+        raise click.UsageError("--check takes no names." if names else f"There is no {path}. Run `skills lock` first.")
+    async with session.open(pins={}) as skills:
+        if check:
+            for namespace in {contract.name.partition(".")[0] for contract in locked}:
+                await skills.catalog.load(namespace)
+            session.warn(skills.catalog.problems)
+            report = check_lock(locked, skills.catalog)
+            advice = "This would break your calls. Install the locked version, or adapt and run `skills lock NAME`."
+            return _show(session, report, advice if report.breaking else "The installed skills fit the lock.")
+        chosen = await _select(skills, names or [f"{old.name}@{major(old)}" for old in locked] or "*")
+    pinned: dict[str, Contract] = {old.name: old for old in locked}
+    pinned |= {skill.name: skill.contract for skill in sorted(chosen, key=lambda skill: skill.release)}
+    draft = path.with_suffix(".lock.new")
+    draft.write_text(dump_contracts(pinned.values()), encoding="utf-8")
+    draft.replace(path)
+    versions = {name: pinned[name].version for name in sorted(pinned)}
+    session.print_json({"locked": versions}) if session.as_json else session.print(f"Locked {len(versions)} in {path}.")
+    return 0

@@ -1,0 +1,144 @@
+"""What every command shares: the global options, the orchestrator and the output."""
+
+import asyncio
+import functools
+import inspect
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+from pydantic_core import to_json
+
+from skill_core import SkillError
+from skill_core.hosting import protect
+from skill_orchestrator.extras import MissingExtra
+from skill_orchestrator.host.config import Config, ConfigError, read_config
+from skill_orchestrator.host.discover import discover
+from skill_orchestrator.orchestrator import Orchestrator
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+class Session:
+    def __init__(self, load: tuple[Path, ...], config_file: Path | None, env_file: Path | None, as_json: bool) -> None:
+        self.load, self.config_file, self.env_file = load, config_file, env_file
+        self.as_json = as_json or not sys.stdout.isatty()
+        self.debug = False
+        # The real standard output. While a command runs, whatever a skill prints goes to standard error.
+        self.out: TextIO = sys.stdout
+
+    @functools.cached_property
+    def config(self) -> Config:
+        if self.env_file:
+            import dotenv
+
+            protect(self.env_file)
+            try:
+                dotenv.load_dotenv(self.env_file, encoding="utf-8-sig", interpolate=False)
+            except ValueError:
+                raise ConfigError(f"{self.env_file} is not UTF-8 text. Save it as UTF-8.") from None
+        return read_config(self.config_file)
+
+    def open(self, **options: Any) -> Orchestrator:
+        """`async with session.open() as skills`."""
+        return discover(self.config, load=self.load, **options)
+
+    @functools.cached_property
+    def console(self) -> "Console":
+        """For people. Markup is off, so that users' text stays text."""
+        from rich.console import Console
+
+        return Console(file=self.out, markup=False, emoji=False, highlight=False)
+
+    def print(self, text: str) -> None:
+        self.out.write(text + "\n")
+        self.out.flush()
+
+    def print_json(self, data: Any) -> None:
+        self.print(to_json(data, indent=2).decode())
+
+    def warn(self, problems: dict[str, str]) -> None:
+        """Name on standard error what was left out, and why."""
+        for place, reason in problems.items():
+            click.echo(printable(f"{place}: {reason}"), err=True)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, with which a service's text could rewrite the terminal."""
+    return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
+
+
+def command(name: str | None = None, **settings: Any) -> Callable[[Callable[..., Any]], click.Command]:
+    """A click command, plain or async, that takes the Session first and returns its exit code (None for 0)."""
+
+    def decorate(function: Callable[..., Any]) -> click.Command:
+        @functools.wraps(function)
+        def run(as_json: bool, debug: bool, **options: Any) -> None:
+            ctx = click.get_current_context()
+            session: Session = ctx.obj
+            session.as_json |= as_json
+            session.debug = debug
+            try:
+                with _guarded_output(session), _logging(debug):
+                    code = function(session, **options)
+                    code = asyncio.run(code) if inspect.iscoroutine(code) else code
+            except (ConfigError, MissingExtra) as error:
+                raise _WrongSetup(str(error)) from None
+            except SkillError as error:
+                raise click.ClickException(printable(error.message)) from None
+            ctx.exit(code or 0)
+
+        made: click.Command = click.command(name, **settings)(run)
+        made.params += [
+            click.Option(["--json", "as_json"], is_flag=True, help="Print JSON, as when the output is piped."),
+            click.Option(["--debug"], is_flag=True, help="Show the log, with any exception, on standard error."),
+        ]
+        return made
+
+    return decorate
+
+
+class _WrongSetup(click.ClickException):
+    exit_code = 2
+
+
+@contextmanager
+def _guarded_output(session: Session) -> Iterator[None]:
+    """Keep the real standard output for `session.out`, out of reach of `print`, `os.write` and child processes."""
+    real = session.out = sys.stdout
+    with redirect_stdout(sys.stderr):
+        if real is not sys.__stdout__:
+            yield
+            return
+        session.out.flush()
+        # It is not given back: a thread that timed out may print until the process ends.
+        with os.fdopen(os.dup(1), "w", encoding="utf-8") as session.out:
+            os.dup2(2, 1)
+            yield
+
+
+class _Readable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = dict(getattr(record, "fields", {"event": record.getMessage()}))
+        exception = fields.pop("exception", "")
+        return printable(f"{to_json(fields).decode()}\n{exception}".rstrip())
+
+
+@contextmanager
+def _logging(debug: bool) -> Iterator[None]:
+    logger, handler = logging.getLogger("skills"), logging.StreamHandler()
+    if debug:
+        handler.setFormatter(_Readable())
+        logger.addHandler(handler)
+        logger.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)

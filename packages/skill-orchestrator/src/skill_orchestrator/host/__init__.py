@@ -1,0 +1,1 @@
+"""Read the configuration and put an orchestrator together."""

@@ -1,0 +1,59 @@
+"""`skills.toml`."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from skill_core.hosting import protect
+from skill_orchestrator.policy.rules import Policy
+
+CONFIG_FILE = "skills.toml"
+
+
+class ConfigError(ValueError):
+    """The host's configuration cannot be used. The message names the place."""
+
+
+class Config(BaseModel):
+    """Whatever `skills.toml` can say. Relative paths start at `folder`, which is where the file is."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    format: Literal[1] = 1
+    folder: Path = Path()
+    load: list[Path] = []
+    installed: bool = True
+    settings: dict[str, dict[str, Any]] = {}
+    policy: list[Policy] = []
+
+
+def read_config(path: str | os.PathLike[str] | None = None) -> Config:
+    """Read this file, else the one that SKILLS_CONFIG names, else `skills.toml` here if there is one."""
+    named = path or os.environ.get("SKILLS_CONFIG")
+    file = Path(named or CONFIG_FILE).expanduser()
+    if not named and not file.exists():
+        return Config.model_construct()
+    import tomllib
+
+    protect(file)
+    try:
+        document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return Config.model_validate(document | {"folder": file.absolute().parent / str(document.get("folder", ""))})
+    except OSError as error:
+        raise ConfigError(f"{file} cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        raise ConfigError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{file} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise ConfigError("\n".join(f"{file}: {_sentence(finding)}" for finding in error.errors())) from None
+
+
+def _sentence(finding: Any) -> str:
+    # People count the tables of a file from 1.
+    place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in finding["loc"]).lstrip(".")
+    if finding["type"] == "extra_forbidden":
+        return f"{place} is not a known key."
+    return f"{place}: {finding['msg'].removeprefix('Value error, ').rstrip('.')}."

@@ -1,0 +1,50 @@
+"""From a configuration to an orchestrator."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from skill_core import Skill
+from skill_core.hosting import protect
+from skill_orchestrator.catalog.lock import LOCK_FILE, pins_of, read_lock
+from skill_orchestrator.catalog.loose import Loose
+from skill_orchestrator.catalog.packages import installed_packages
+from skill_orchestrator.catalog.source import Source
+from skill_orchestrator.host.config import Config, ConfigError, read_config
+from skill_orchestrator.orchestrator import Orchestrator
+
+
+def discover(
+    config: Config | str | os.PathLike[str] | None = None,
+    *,
+    load: Iterable[str | os.PathLike[str]] = (),
+    skills: Iterable[Skill] = (),
+    **options: Any,
+) -> Orchestrator:
+    """An orchestrator for the installed packages and `skills.toml`, with `skills` and the files to `load` besides.
+
+    Other options go to Orchestrator; `policies` and `sources` follow those of the configuration. Raises ConfigError.
+    """
+    if not isinstance(config, Config):
+        config = read_config(config)
+    paths = [*(Path(path).expanduser() for path in load), *(config.folder / path.expanduser() for path in config.load)]
+    if absent := [str(path) for path in paths if not path.exists()]:
+        raise ConfigError(f"There is nothing to load at {', '.join(absent)}.")
+    sources: list[Source] = [Loose(path) for path in paths]
+    sources += installed_packages() if config.installed else []
+
+    options["sources"] = [*sources, *options.get("sources", ())]
+    options["policies"] = [*config.policy, *options.get("policies", ())]
+    options.setdefault("default_settings", config.settings)
+    if "pins" not in options:
+        options["pins"] = _pins(config.folder / LOCK_FILE)
+    return Orchestrator(skills, **options)
+
+
+def _pins(lock: Path) -> dict[str, int]:
+    protect(lock)
+    try:
+        return pins_of(read_lock(lock))
+    except ValueError as error:
+        raise ConfigError(str(error)) from None

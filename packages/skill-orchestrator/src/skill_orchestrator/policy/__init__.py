@@ -1,0 +1,1 @@
+"""The wrappers around a call, each in a file of its own."""

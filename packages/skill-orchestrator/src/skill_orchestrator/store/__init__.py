@@ -1,0 +1,1 @@
+"""What must outlive a call: keys, approvals, locks and the audit trail."""

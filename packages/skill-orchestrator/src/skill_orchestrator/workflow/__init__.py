@@ -1,0 +1,1 @@
+"""Skills composed into a graph."""

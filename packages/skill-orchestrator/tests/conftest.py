@@ -1,0 +1,55 @@
+import json
+import os
+import sys
+import textwrap
+
+import pytest
+from click.testing import CliRunner
+
+from skill_orchestrator.cli import skills
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """An empty working folder and SKILLS_HOME, and none of the shell's skill variables."""
+    for name in [name for name in os.environ if name.startswith(("SKILL_", "SKILLS_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("SKILLS_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
+    yield tmp_path / "project"
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__") if hasattr(module, "__dict__") else "").startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def write(project):
+    """Write a file into the working folder."""
+
+    def write(name, text):
+        path = project / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def cli(monkeypatch):
+    """Run `skills` in this process, with no installed packages. The result has `.json` if it printed that."""
+    monkeypatch.setattr(sys.modules["skill_orchestrator.host.discover"], "installed_packages", list)
+
+    def run(*arguments, input=None, terminal=False):
+        with monkeypatch.context() as patch:
+            patch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda _: terminal, raising=False)
+            result = CliRunner().invoke(skills, [*map(str, arguments)], input=input, catch_exceptions=False)
+        try:
+            result.json = json.loads(result.stdout)
+        except ValueError:
+            result.json = None
+        return result
+
+    return run
