@@ -18,7 +18,6 @@ HONEST = [
     "SELECT extra ->> 'k', extra ? 'k', extra #> '{k}', jsonb_path_query(extra, '$.k'), tags[1:2] FROM orders",
     "SELECT t.tag, t.n FROM orders, unnest(tags) WITH ORDINALITY t(tag, n)",
     "SELECT to_tsvector('cats') @@ websearch_to_tsquery('cat'), regexp_replace('a', 'a', 'b'), md5('x')",
-    "SELECT * FROM xmltable('/a' PASSING '<a>1</a>' COLUMNS v int PATH '.')",
     "SELECT gen_random_uuid(), clock_timestamp(), now(), version(), current_user, current_setting('TimeZone')",
     "SELECT pg_size_pretty(pg_total_relation_size('orders')), pg_database_size(current_database()), pg_sleep(0)",
     "SELECT pid, query, pg_blocking_pids(pid), pg_is_in_recovery(), pg_current_wal_lsn() FROM pg_stat_activity",
@@ -34,7 +33,6 @@ HONEST = [
     "/* pg_terminate_backend(1); /* nested */ */ SELECT 1 AS update, 2 AS set_config, 3 AS into, 4 AS pg_shadow;",
     "SELECT t.nextval, t.setseed, lastval, copy FROM (VALUES (1, 2, 3, 4)) t(nextval, setseed, lastval, copy)",
     'SELECT U&"\\0069d", U&"!0069d" UESCAPE \'!\' FROM U&"\\006Frders"',
-    "SELECT query_to_xml('SELECT count(*) FROM orders', true, true, '')",
     "SELECT * FROM ts_stat($$SELECT to_tsvector(name) FROM customers$$::text)",
     "(SELECT 1) UNION (SELECT 2) ORDER BY 1",
     " UNION ALL ".join(f"SELECT {n}" for n in range(500)),
@@ -205,7 +203,7 @@ async def test_the_databases_own_functions_and_views_are_judged_by_what_they_do(
     assert (await scratch.error("query", sql="SELECT wipes()")).code == "postgres.read_only"
 
 
-async def test_extensions_are_judged_too(scratch):
+async def test_extensions_and_xml_are_judged_too(scratch):
     try:
         for name in ["dblink", "file_fdw", "tablefunc", "pg_trgm", "pgcrypto", "hstore", "citext"]:
             scratch.admin(f"CREATE EXTENSION {name}")
@@ -216,6 +214,8 @@ async def test_extensions_are_judged_too(scratch):
         CREATE TABLE lines (line text) PARTITION BY LIST (line);
         CREATE FOREIGN TABLE version PARTITION OF lines DEFAULT SERVER files OPTIONS (filename 'PG_VERSION')""")
     honest = [
+        "SELECT * FROM xmltable('/a' PASSING '<a>1</a>' COLUMNS v int PATH '.')",
+        "SELECT query_to_xml('SELECT count(*) FROM orders', true, true, '')",
         "SELECT similarity('cat', 'cart'), 'a' <-> 'b'::text, digest('x', 'sha1'), gen_random_bytes(2)",
         "SELECT 'a=>1'::hstore -> 'a', 'A'::citext = 'a', max('b'::citext)",
         "SELECT * FROM crosstab('SELECT 1, 2, 3', 'VALUES (2)') AS t(a int, b int)",

@@ -1,4 +1,5 @@
 import datetime
+import gc
 import json
 
 import pytest
@@ -36,7 +37,7 @@ EXACT = {
     "(NULL, NULL)::pair": "(,)",
     "row(1, true)": "(1,t)",
     "int4range(1, 5)": "[1,5)",
-    "'<a/>'::xml": "<a/>",
+    "point(1, 2)": "(1,2)",
     "B'101'": "101",
     "'orders'::regclass": "orders",
     "ARRAY[[1, NULL], [3, 4]]": [[1, None], [3, 4]],
@@ -62,9 +63,9 @@ EXACT = {
     """'{"a": 1e999, "b": 1e2}'::json""": {"a": "1e999", "b": 100.0},
     """'{"a": 1, "a": 2}'::json""": '{"a": 1, "a": 2}',
     """'["\\ud800"]'::json""": '["\\ud800"]',
-    "(repeat('[', 100) || repeat(']', 100))::jsonb": "[" * 100 + "]" * 100,
+    "(repeat('[', 65) || repeat(']', 65))::jsonb": "[" * 65 + "]" * 65,
     "(repeat('[', 900) || repeat(']', 900))::jsonb": "[" * 900 + "]" * 900,
-    "(repeat('[', 60) || repeat(']', 60))::jsonb": json.loads("[" * 60 + "]" * 60),
+    "(repeat('[', 64) || repeat(']', 64))::jsonb": json.loads("[" * 64 + "]" * 64),
     "(SELECT jsonb_agg('{}'::jsonb) FROM generate_series(1, 70))": [{}] * 70,
 }
 
@@ -73,6 +74,39 @@ async def test_every_type_comes_back_exact(shop):
     found = {sql: (await shop.rows(f"SELECT {sql}"))[0][0] for sql in EXACT}
     assert found == EXACT
     assert json.dumps(found) == json.dumps(EXACT)  # tells true from 1
+
+
+async def test_one_odd_value_does_not_change_its_neighbours(shop):
+    sql = """VALUES (1::bigint, 0.5::float8, '[1]'::jsonb), (NULL, NULL, NULL),
+                    (1152921504606846976, 'NaN', (repeat('[', 70) || repeat(']', 70))::jsonb)"""
+    assert await shop.rows(sql) == [[1, 0.5, [1]], [None] * 3, [str(2**60), "NaN", "[" * 70 + "]" * 70]]
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+async def test_the_garbage_collector_is_left_as_it_was(shop, switch):
+    switch()
+    try:
+        assert await shop.rows("SELECT 1") == [[1]]
+        assert gc.isenabled() == (switch is gc.enable)
+    finally:
+        gc.enable()
+
+
+async def test_a_repeated_query_follows_changes_to_its_table(scratch):
+    scratch.admin("CREATE TABLE t AS SELECT 'x' AS a")
+    assert [await scratch.rows("TABLE t") for _ in range(2)] == [[["x"]]] * 2
+    scratch.admin("ALTER TABLE t ADD b int DEFAULT 2")
+    assert await scratch.rows("TABLE t") == [["x", 2]]
+    scratch.admin("ALTER TABLE t ALTER a TYPE boolean USING true")
+    assert await scratch.rows("TABLE t") == [[True, 2]]
+    scratch.admin("DROP TABLE t")
+    assert (await scratch.error("query", sql="TABLE t")).details["position"] == 7
+
+
+async def test_hundreds_of_different_queries_each_keep_their_own_columns(shop):
+    names = [f"c{n}" for n in range(520)]
+    found = [await shop.value("query", sql=f"SELECT 1 AS {name}") for name in names]
+    assert [value["columns"][0]["name"] for value in found] == names
 
 
 async def test_columns_keep_their_order_types_and_repeated_names(shop):

@@ -23,6 +23,14 @@ Receiver = Callable[[PGresult], None]
 _DEFAULTS = {"connect_timeout": "10", "fallback_application_name": "skill-postgres"}
 # libpq gives no SQLSTATE for a failed login, only the server's words.
 _LOGIN_FAULTS = ("authentication failed", "does not exist", "pg_hba.conf", "no password", "not permitted", "denied for")
+# The scanner and the server must agree on where a string ends, dates must be unambiguous, and floats keep every digit.
+_SETTINGS = """
+SELECT (SELECT setting::int FROM pg_catalog.pg_settings WHERE name = 'statement_timeout'), ARRAY(
+    SELECT name || ' = ' || wanted
+    FROM (VALUES ('standard_conforming_strings', 'on'), ('DateStyle', 'ISO'), ('extra_float_digits', '1'),
+                 ('bytea_output', 'hex')) _(name, wanted)
+    WHERE NOT starts_with(current_setting(name), wanted))
+"""
 _FAILED, _SYNCED = int(ExecStatus.FATAL_ERROR), int(ExecStatus.PIPELINE_SYNC)
 
 
@@ -32,11 +40,17 @@ class Connection:
         self._pq = connection.pgconn
         self._pq.enter_pipeline_mode()
         self._socket = self._pq.socket
+        self._unsent: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
         self._queued: deque[tuple[Receiver | None, int | None, int]] = deque()
         self._writable = False
         self.clean = False  # no transaction or session state is left
         self.busy = False  # the server may still be working
-        self.timeout_ms = 0  # the role's own statement_timeout
+        self._longest_ms = 2**31 - 1
+        self._overrides: list[bytes] = []
+        self._loop = asyncio.get_running_loop()
+        self._waiter: asyncio.Future[None] | None = None
+        self._watching = False
+        self.transformer = Transformer()
 
     @classmethod
     async def open(cls, url: str) -> Self:
@@ -64,13 +78,23 @@ class Connection:
         poll.register(self._socket, select.POLLIN)
         return not poll.poll(0)
 
-    def begin(self, *, writable: bool) -> None:
+    async def read_settings(self) -> None:
+        """Learn the role's own time limit, and which of its settings each transaction must override."""
+        [(own_limit, overrides)] = await self.fetch(_SETTINGS)
+        self._longest_ms = own_limit or self._longest_ms
+        self._overrides = [f"SET LOCAL {override}".encode() for override in overrides]
+
+    def begin(self, seconds: float, *, writable: bool) -> None:
+        """Start a transaction. Settings last only as long as it does: behind a pooler, others share the session."""
         self.clean, self._writable = False, writable
         self.queue(b"BEGIN" if writable else b"BEGIN READ ONLY")
+        self.queue(b"SET LOCAL statement_timeout = %d" % max(1, min(seconds * 1000, self._longest_ms)))
+        for override in self._overrides:
+            self.queue(override)
 
     async def finish(self) -> None:
         """Run what is queued, roll back whatever is not committed, and leave the session as it was found."""
-        if self._pq.transaction_status != TransactionStatus.IDLE:
+        if self._unsent or self._pq.transaction_status != TransactionStatus.IDLE:
             self.queue(b"ROLLBACK")
             if self._writable:
                 await self.exchange()  # DISCARD must travel alone
@@ -89,18 +113,13 @@ class Connection:
         chunk: int = 0,
     ) -> None:
         """Queue one statement. `receiver` gets its rows, `chunk` at a time; `offset` places its errors."""
-        self._pq.send_query_params(sql, params, types)
+        self._unsent.append((self._pq.send_query_params, (sql, params, types)))
         self._queued.append((receiver, offset, chunk))
 
-    async def describe(self, sql: bytes, types: Sequence[int], offset: int | None) -> PGresult:
-        """Learn a statement's parameters and columns without running it."""
-        results: list[PGresult] = []
-        self._pq.send_prepare(b"", sql, types)
-        self._queued.append((None, offset, 0))
-        self._pq.send_describe_prepared(b"")
-        self._queued.append((results.append, offset, 0))
-        await self.exchange()
-        return results[0]
+    def queue_describe(self, sql: bytes, types: Sequence[int], receiver: Receiver, offset: int | None) -> None:
+        """Queue a request for a statement's parameters and columns. The statement is not run."""
+        self._unsent += [(self._pq.send_prepare, (b"", sql, types)), (self._pq.send_describe_prepared, (b"",))]
+        self._queued += [(None, offset, 0), (receiver, offset, 0)]
 
     async def fetch(self, sql: str, *params: str | list[str] | None) -> list[tuple[Any, ...]]:
         """Run one of this package's own queries."""
@@ -108,9 +127,8 @@ class Connection:
         texts = [array_literal(param) if isinstance(param, list) else param for param in params]
         self.queue(sql.encode(), [None if text is None else text.encode() for text in texts], receiver=results.append)
         await self.exchange()
-        transformer = Transformer()
-        transformer.set_pgresult(results[0])
-        return transformer.load_rows(0, results[0].ntuples, tuple)
+        self.transformer.set_pgresult(results[0])
+        return self.transformer.load_rows(0, results[0].ntuples, tuple)
 
     async def exchange(self) -> None:
         """Send what is queued, hand out the results, and raise the first error among them."""
@@ -118,6 +136,9 @@ class Connection:
         error: SkillError | None = None
         self.busy = True
         try:
+            for send, arguments in self._unsent:
+                send(*arguments)
+            self._unsent.clear()
             pq.pipeline_sync()
             while pq.flush():
                 await self._ready(writable=True)
@@ -143,9 +164,13 @@ class Connection:
                         receiver(result)
         except psycopg.OperationalError:
             raise Unavailable("The connection to the database was lost. Try again.") from None
+        finally:
+            if self.busy:
+                self._unwatch()  # libpq may have closed the socket, and its number may be given out again
 
     async def close(self) -> None:
         """Close the connection. That alone would leave a running statement running."""
+        self._unwatch()
         try:
             if self.busy:
                 with contextlib.suppress(psycopg.Error):
@@ -154,15 +179,32 @@ class Connection:
             await self._connection.close()
 
     async def _ready(self, *, writable: bool = False) -> None:
-        loop = asyncio.get_running_loop()
-        ready = asyncio.Event()
-        loop.add_reader(self._socket, ready.set)
+        self._waiter = self._loop.create_future()
+        if not self._watching:  # it stays on between calls, which saves two system calls a wait
+            self._loop.add_reader(self._socket, self._wake)
+            self._watching = True
         if writable:
-            loop.add_writer(self._socket, ready.set)
+            self._loop.add_writer(self._socket, self._wake)
         try:
-            await ready.wait()
+            await self._waiter
         finally:
-            loop.remove_reader(self._socket)
+            self._waiter = None
             if writable:
-                loop.remove_writer(self._socket)
-        self._pq.consume_input()
+                self._loop.remove_writer(self._socket)
+
+    def _wake(self) -> None:
+        if self._waiter is None or self._waiter.done():
+            self._unwatch()
+            return
+        try:
+            self._pq.consume_input()  # here and now, or the loop would find the socket readable once more
+        except psycopg.OperationalError as error:
+            self._unwatch()
+            self._waiter.set_exception(error)
+        else:
+            self._waiter.set_result(None)
+
+    def _unwatch(self) -> None:
+        if self._watching:
+            self._loop.remove_reader(self._socket)
+            self._watching = False

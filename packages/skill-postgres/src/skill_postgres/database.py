@@ -16,8 +16,8 @@ from skill_postgres.models import Execute, Executed, Sql
 from skill_postgres.pool import Pool
 from skill_postgres.rows import Collector, Limits
 from skill_postgres.settings import DatabaseUrls, PostgresSettings
-from skill_postgres.statements import Statement
-from skill_postgres.values import TEXT
+from skill_postgres.shapes import Shape, ShapeChanged, Shapes, describe
+from skill_postgres.statements import Reading, Statement
 
 # Unlike a command's own count, these counters see cascades, triggers, DO blocks and changes inside WITH.
 _CHANGED = """
@@ -44,6 +44,7 @@ class Database:
         self._settings = settings
         self._guard = Guard(frozenset(settings.trusted))
         self._types = DataTypes()
+        self._shapes = Shapes()
         self._reader = Pool(urls.url.get_secret_value(), settings.pool_size, writable=False)
         write_url = urls.write_url and urls.write_url.get_secret_value()
         self._writer = Pool(write_url, settings.pool_size, writable=True) if write_url else None
@@ -53,10 +54,16 @@ class Database:
         """Run one guarded, read-only statement, and return the fields of `Rows`."""
         statement = statements.reading(args.sql, prefix=prefix)
         statements.check_params([statement], len(args.params))
+        while True:
+            with contextlib.suppress(ShapeChanged):
+                return await self._read(statement, args.params, seconds, max_rows)
+
+    async def _read(self, statement: Reading, given: list[Any], seconds: float, max_rows: int) -> dict[str, Any]:
         with contextlib.suppress(_Enough):  # leaving by an exception stops the query on the server
             async with self._reader.transaction(seconds) as connection:
                 await self._guard.check(connection, statement.references)
-                values, types, collector, _ = await self._prepare(connection, statement, args.params, max_rows)
+                shape = await self._shapes.assume(connection, statement)
+                values, types, collector, _ = await self._prepare(connection, shape, given, max_rows)
 
                 def receive(result: PGresult) -> None:
                     collector.receive(result)
@@ -87,10 +94,11 @@ class Database:
             raise InvalidInput("TRUNCATE does not count its rows, so max_affected cannot hold. Use DELETE.")
         async with self._writer.transaction(seconds) as connection:
             before = dict(await connection.fetch(_CHANGED))
-            shown = Collector([], [], self._limits(args.max_rows))
+            shown = Collector([], [], self._limits(args.max_rows), connection.transformer)
             tags = []
             for statement in script:
-                prepared = await self._prepare(connection, statement, args.params, args.max_rows)
+                shape = await describe(connection, statement)
+                prepared = await self._prepare(connection, shape, args.params, args.max_rows)
                 tags.append(await _run(connection, statement, prepared))
                 shown = prepared.collector if prepared.has_columns else shown
             connection.queue(b"SET CONSTRAINTS ALL IMMEDIATE")  # deferred triggers change rows too
@@ -129,22 +137,14 @@ class Database:
     def _limits(self, max_rows: int) -> Limits:
         return Limits(max_rows, self._settings.max_cell_chars, self._settings.max_bytes)
 
-    async def _prepare(
-        self, connection: Connection, statement: Statement, given: list[Any], max_rows: int
-    ) -> _Prepared:
-        """Ask the server for the statement's types. The locks that this takes keep them true until it has run."""
-        numbers = range(1, max(statement.params, default=0) + 1)
-        hints = [0 if number in statement.params else TEXT for number in numbers]
-        shape = await connection.describe(statement.sql.encode(), hints, statement.offset)
-        oids = [shape.param_type(number - 1) for number in numbers]
-        columns = range(shape.nfields)
-        types = await self._types.resolve(connection, oids + [shape.ftype(column) for column in columns])
+    async def _prepare(self, connection: Connection, shape: Shape, given: list[Any], max_rows: int) -> _Prepared:
+        types = await self._types.resolve(connection, shape.params + shape.columns)
+        count = len(shape.params)
         values = [
-            params.encode(given[number - 1], kind.oid, array=kind.array) if number in statement.params else None
-            for number, kind in zip(numbers, types, strict=False)
+            params.encode(value, kind.oid, array=kind.array) for value, kind in zip(given, types[:count], strict=False)
         ]
-        names = [(shape.fname(column) or b"").decode() for column in columns]
-        return _Prepared(values, oids, Collector(names, types[len(oids) :], self._limits(max_rows)), bool(names))
+        collector = Collector(shape.names, types[count:], self._limits(max_rows), connection.transformer)
+        return _Prepared(values, shape.params, collector, bool(shape.names))
 
 
 async def _run(connection: Connection, statement: Statement, prepared: _Prepared) -> bytes:

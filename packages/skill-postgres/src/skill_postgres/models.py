@@ -2,12 +2,19 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, GetPydanticSchema, JsonValue, WithJsonSchema
+from pydantic_core.core_schema import any_schema
 
 from skill_core import Code, Model
 
 MaxRows = Annotated[int, Field(ge=1, le=100_000, description="Most rows to return.")]
 Name = Annotated[str, Field(min_length=1, max_length=300, pattern=r"^[^\x00]*$")]
+# Validating would copy every row. The JSON is still checked against the schema.
+Grid = Annotated[
+    list[list[Any]],
+    GetPydanticSchema(lambda *_: any_schema()),
+    WithJsonSchema({"type": "array", "items": {"type": "array"}}),
+]
 
 
 class InDatabase(Model):
@@ -55,7 +62,7 @@ class Column(Model):
 
 class Rows(Model):
     columns: list[Column]
-    rows: list[list[Any]] = Field(
+    rows: Grid = Field(
         description="Values in column order. numeric, and integers beyond 2^53, are strings of exact digits."
     )
     truncated: bool = Field(description="Rows were left out or values were cut: see `advice`.")

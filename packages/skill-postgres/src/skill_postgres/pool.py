@@ -6,17 +6,11 @@ back-off has passed, that the server is up again. Here the caller connects.
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator
 
 from skill_core import SkillError
 from skill_postgres.connection import Connection
-
-# Set for the transaction only: behind a pooler, the session belongs to others too. The scanner and the server must
-# agree on where a string ends, dates must be unambiguous, and floats must keep every digit.
-_SETUP = b"""SELECT pg_catalog.set_config('statement_timeout', $1, true),
-    pg_catalog.set_config('standard_conforming_strings', 'on', true), pg_catalog.set_config('DateStyle', 'ISO', true),
-    pg_catalog.set_config('extra_float_digits', '3', true), pg_catalog.set_config('bytea_output', 'hex', true)"""
-_OWN_TIMEOUT = "SELECT setting::int FROM pg_catalog.pg_settings WHERE name = 'statement_timeout'"
 
 
 class Pool:
@@ -29,7 +23,7 @@ class Pool:
     @contextlib.asynccontextmanager
     async def transaction(self, seconds: float) -> AsyncIterator[Connection]:
         """Lend a connection whose statements stop after `seconds`. What is not committed is rolled back."""
-        deadline = asyncio.get_running_loop().time() + seconds
+        deadline = time.monotonic() + seconds
         async with self._slots:
             while self._idle and not self._idle[-1].quiet:
                 self._discard(self._idle.pop())
@@ -37,10 +31,8 @@ class Pool:
             connection = await Connection.open(self._url) if fresh else self._idle.pop()
             try:
                 if fresh:
-                    [(connection.timeout_ms,)] = await connection.fetch(_OWN_TIMEOUT)
-                left = max(1, int((deadline - asyncio.get_running_loop().time()) * 1000))
-                connection.begin(writable=self._writable)
-                connection.queue(_SETUP, [b"%d" % min(left, connection.timeout_ms or 2**31 - 1)])
+                    await connection.read_settings()
+                connection.begin(deadline - time.monotonic(), writable=self._writable)
                 yield connection
             except SkillError:
                 await self._take_back(connection)

@@ -1,9 +1,11 @@
 """Collect a statement's rows within the limits on rows, cells and bytes."""
 
-import functools
+import gc
+from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from psycopg.adapt import Transformer
+from psycopg.abc import Transformer
 from psycopg.pq import Format
 from psycopg.pq.abc import PGresult
 from pydantic_core import to_json
@@ -11,6 +13,8 @@ from pydantic_core import to_json
 from skill_postgres import values
 from skill_postgres.datatypes import DataType
 from skill_postgres.params import BYTEA
+
+Row = tuple[Any, ...]
 
 _CHUNK_CHARS = 2**24
 
@@ -24,17 +28,21 @@ class Limits(NamedTuple):
 class Collector:
     """Receives rows chunk by chunk, and keeps those that fit."""
 
-    def __init__(self, names: list[str], types: list[DataType], limits: Limits) -> None:
+    def __init__(self, names: list[str], types: list[DataType], limits: Limits, transformer: Transformer) -> None:
         self._names, self._types, self._limits = names, types, limits
-        self._rows: list[list[Any]] = []
+        self._rows: list[Row] = []
         self._cut: list[list[int]] = []
         self._room = limits.total_bytes
         self._more_rows = False
-        self._loaders = [kind.oid if kind.oid in values.LOADED and not kind.array else values.TEXT for kind in types]
-        self._long = [index for index, kind in enumerate(types) if not kind.bounded]
-        self._converters = [(index, convert) for index, kind in enumerate(types) if (convert := _converter(kind))]
-        self._transformer = Transformer()
-        self.chunk = max(1, min(500, _CHUNK_CHARS // (limits.cell_chars * len(self._long) + 1)))
+        readers = [values.reader(kind.oid, array=kind.array) for kind in types]
+        self._loaders = [oid for oid, _ in readers]
+        self._inspected = [
+            (index, kind, readers[index][1])
+            for index, kind in enumerate(types)
+            if readers[index][1] or not kind.bounded
+        ]
+        self._transformer = transformer
+        self.chunk = max(1, min(500, _CHUNK_CHARS // (limits.cell_chars * sum(not kind.bounded for kind in types) + 1)))
 
     @property
     def full(self) -> bool:
@@ -49,7 +57,10 @@ class Collector:
         names = [f"c{index}" for index in range(len(self._types))]
         shown = [_shortened(name, kind, limits.cell_chars + 1) for name, kind in zip(names, self._types, strict=True)]
         alias = f"q({','.join(names)})" if names else "q"
-        return f"SELECT {','.join(shown)} FROM (SELECT * FROM ({select}\n) q LIMIT {limits.rows + 1}) {alias}"
+        limit = f"LIMIT {limits.rows + 1}"
+        if any(column.startswith("CASE") for column in shown):  # it names a value twice, which must be computed once
+            select = f"SELECT * FROM ({select}) q {limit}"
+        return f"SELECT {','.join(shown)} FROM ({select}) {alias} {limit}"
 
     def receive(self, result: PGresult) -> None:
         first = len(self._rows)
@@ -59,19 +70,12 @@ class Collector:
             return
         self._transformer.set_pgresult(result, set_loaders=False)
         self._transformer.set_loader_types(self._loaders, Format.TEXT)
-        rows = self._transformer.load_rows(0, count, list)
-        prefixes = self._take_long_values(rows)
-        for column, convert in self._converters:
-            for row in rows:
-                if (value := row[column]) is not None:
-                    row[column] = convert(value)
-        for (index, column), prefix in prefixes.items():
-            rows[index][column] = prefix
+        rows, cut = self._converted(self._transformer.load_rows(0, count, tuple))
         if (size := len(to_json(rows))) > self._room:
             rows = self._fitting(rows)
         self._room -= size
         self._rows += rows
-        self._cut += sorted([first + index, column] for index, column in prefixes if index < len(rows))
+        self._cut += sorted([first + index, column] for index, column in cut if index < len(rows))
 
     def fields(self) -> dict[str, Any]:
         """Return the fields of `Rows`."""
@@ -93,33 +97,49 @@ class Collector:
             )
         return {
             "columns": [{"name": name, "type": kind.name} for name, kind in zip(self._names, self._types, strict=True)],
-            "rows": self._rows,
+            "rows": _as_lists(self._rows),
             "truncated": bool(advice),
             "cut_cells": self._cut,
             "advice": " ".join(advice) or None,
         }
 
-    def _take_long_values(self, rows: list[list[Any]]) -> dict[tuple[int, int], Any]:
-        """Take values that are too long out of the converters' way, and return their beginnings."""
+    def _converted(self, rows: list[Row]) -> tuple[list[Row], list[tuple[int, int]]]:
+        """Convert column by column, so that a column with nothing to change costs no Python per value."""
         limit = self._limits.cell_chars
-        prefixes: dict[tuple[int, int], Any] = {}
-        for column in self._long:
-            for index, row in enumerate(rows):
-                if (text := row[column]) and len(text) > limit:
-                    row[column] = None
-                    is_binary = self._types[column][1:3] == (BYTEA, False)
-                    prefixes[index, column] = values.binary(text[: limit // 2 * 2]) if is_binary else text[:limit]
-        return prefixes
+        changed: dict[int, Sequence[Any]] = {}
+        cut = []
+        for index, kind, convert in self._inspected:
+            column = list(map(itemgetter(index), rows))
+            if not kind.bounded and max(map(len, filter(None, column)), default=0) > limit:
+                long = {row: text for row, text in enumerate(column) if text and len(text) > limit}
+                column = [None if row in long else text for row, text in enumerate(column)]
+                column = list(convert(column) if convert else column)
+                for row, text in long.items():
+                    is_binary = kind.oid == BYTEA and not kind.array
+                    column[row] = values.binary(text[: limit // 2 * 2]) if is_binary else text[:limit]
+                    cut.append((row, index))
+                changed[index] = column
+            elif convert and (converted := convert(column)) is not column:
+                changed[index] = converted
+        if changed:
+            columns = [changed.get(index) or map(itemgetter(index), rows) for index in range(len(self._types))]
+            rows = list(zip(*columns, strict=True))
+        return rows, cut
 
-    def _fitting(self, rows: list[list[Any]]) -> list[list[Any]]:
+    def _fitting(self, rows: list[Row]) -> list[Row]:
         room = self._room - 1
         return [row for row in rows if (room := room - len(to_json(row)) - 1) >= 0]
 
 
-def _converter(kind: DataType) -> values.Converter | None:
-    if kind.array:
-        return functools.partial(values.array, element=values.FROM_TEXT.get(kind.oid, str))
-    return values.LOADED.get(kind.oid, values.FROM_TEXT.get(kind.oid))
+def _as_lists(rows: list[Row]) -> list[list[Any]]:
+    """Make all the lists in one step. Made as rows arrive, they set off garbage collections of the whole heap."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return list(map(list, rows))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _shortened(column: str, kind: DataType, length: int) -> str:

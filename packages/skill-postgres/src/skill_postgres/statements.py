@@ -33,6 +33,7 @@ class Reading(Statement):
     kind: Literal["select", "utility"]
     references: frozenset[Reference]
     mentions_change: bool
+    pattern: int  # shared by statements that differ only in their constants
 
 
 def reading(sql: str, *, prefix: str = "") -> Reading:
@@ -90,6 +91,7 @@ def _reading(sql: str, prefix: str) -> Reading:
         params=_params(tokens),
         kind="utility" if command in {"explain", "show"} else "select",
         references=frozenset(references(kept)),
+        pattern=hash((prefix, *kinds, *[token.name for token in tokens])),
         mentions_change="into" in kinds or not _CHANGES.isdisjoint(kinds),
     )
 

@@ -5,7 +5,7 @@ import functools
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -16,19 +16,47 @@ from pydantic_core import from_json
 from skill_postgres.params import BYTEA, JSON, JSONB
 
 Converter = Callable[[Any], Any]
+ColumnConverter = Callable[[Sequence[Any]], Sequence[Any]]
 
-TEXT, BIGINT = 25, 20
+TEXT = 25
 _SAFE_INTEGER = 2**53 - 1  # beyond it, a reader that holds numbers as doubles would round
 _LONG_NUMBER = re.compile(r"[0-9][0-9.]{15}")
-_DEEPEST = 64
+_DEEPEST, _PARSER_DEPTH = 64, 201
 _TEXT_ARRAY = Transformer().get_loader(1009, Format.TEXT)
 
 
-def integer(value: int) -> int | str:
+@functools.lru_cache(256)
+def reader(oid: int, *, array: bool) -> tuple[int, ColumnConverter | None]:
+    """Return the type to load a column as, and what to do with the loaded column."""
+    convert = _FROM_TEXT.get(oid)
+    if array:
+        return TEXT, lambda column: [text and _array(text, convert) for text in column]
+    if oid in _LOADED:
+        return oid, _LOADED[oid]
+    if oid == JSONB:
+        return TEXT, _documents
+    return TEXT, convert and functools.partial(_each, convert=convert)
+
+
+def _integers(column: Sequence[Any]) -> Sequence[Any]:
+    return column if max(map(abs, filter(None, column)), default=0) <= _SAFE_INTEGER else _each(column, _integer)
+
+
+def _reals(column: Sequence[Any]) -> Sequence[Any]:
+    return column if all(map(math.isfinite, filter(None, column))) else _each(column, _real)
+
+
+def _documents(column: Sequence[Any]) -> Sequence[Any]:
+    """Parse a column of jsonb at one go if it can, else value by value."""
+    whole = _document(text := f"[{','.join([text or 'null' for text in column])}]")
+    return _each(column, _document) if whole is text else whole
+
+
+def _integer(value: int) -> int | str:
     return value if -_SAFE_INTEGER <= value <= _SAFE_INTEGER else str(value)
 
 
-def real(value: float) -> float | str:
+def _real(value: float) -> float | str:
     return value if math.isfinite(value) else json.dumps(value)
 
 
@@ -36,33 +64,33 @@ def binary(text: str) -> dict[str, str]:
     return {"base64": base64.b64encode(bytes.fromhex(text[2:])).decode()}
 
 
-def document(text: str, *, normalised: bool) -> Any:
+def _document(text: str, *, normalised: bool = True) -> Any:
     """Parse JSON, or keep its text if parsing would lose something. `normalised` is true of jsonb."""
     try:
-        value = from_json(text)
-        if text.count("[") + text.count("{") > _DEEPEST and _too_deep(value):
-            return text
+        value = _parse_shallow(text)
         return value if normalised and not _LONG_NUMBER.search(text) else _EXACT.decode(text)
     except (ValueError, ArithmeticError):
         return text
 
 
-def array(text: str, element: Converter) -> Any:
-    def convert(item: Any) -> Any:
-        if isinstance(item, list):
-            return [convert(inner) for inner in item]
-        return None if item is None else element(item)
+def _parse_shallow(text: str) -> Any:
+    """Parse JSON that nests no deeper than other readers accept, by using up the rest of the parser's own depth."""
+    padding = _PARSER_DEPTH - _DEEPEST if len(text) > 2 * _DEEPEST else 0
+    value = from_json("[" * padding + text + "]" * padding, cache_strings="keys")
+    for _ in range(padding):
+        [value] = value
+    return value
 
-    # A list has no place for a lower bound, as in `[0:1]={a,b}`.
-    return text if text.startswith("[") else convert(_TEXT_ARRAY.load(text.encode()))
+
+def _array(text: str, element: Converter | None) -> Any:
+    if text[0] == "[":  # a list has no place for a lower bound, as in `[0:1]={a,b}`
+        return text
+    items = _TEXT_ARRAY.load(text.encode())
+    return _each(items, element) if element else items
 
 
-def _too_deep(value: Any) -> bool:
-    level = [[value]]
-    for _ in range(_DEEPEST):
-        inner = (item for items in level for item in items if isinstance(item, dict | list))
-        level = [list(item.values()) if isinstance(item, dict) else item for item in inner]
-    return bool(level)
+def _each(items: Sequence[Any], convert: Converter) -> list[Any]:
+    return [_each(item, convert) if type(item) is list else None if item is None else convert(item) for item in items]
 
 
 def _fraction(text: str) -> float | str:
@@ -75,20 +103,25 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-_EXACT = json.JSONDecoder(parse_int=lambda text: integer(int(text)), parse_float=_fraction, object_pairs_hook=_object)
+_EXACT = json.JSONDecoder(parse_int=lambda text: _integer(int(text)), parse_float=_fraction, object_pairs_hook=_object)
 
-# Types that psycopg's own loaders read exactly, with what is left to do afterwards.
-LOADED: dict[int, Converter | None] = {16: None, BIGINT: integer, 21: None, 23: None, 26: None, 700: real, 701: real}
 # How to read a type from its text. Any other type stays text.
-FROM_TEXT: dict[int, Converter] = {
+_FROM_TEXT: dict[int, Converter] = {
     16: "t".__eq__,
     BYTEA: binary,
-    BIGINT: lambda text: integer(int(text)),
+    20: lambda text: _integer(int(text)),
     21: int,
     23: int,
     26: int,
-    JSON: functools.partial(document, normalised=False),
-    700: lambda text: real(float(text)),
-    701: lambda text: real(float(text)),
-    JSONB: functools.partial(document, normalised=True),
+    JSON: functools.partial(_document, normalised=False),
+    700: lambda text: _real(float(text)),
+    701: lambda text: _real(float(text)),
+    JSONB: _document,
+}
+# Types that psycopg's own loaders read exactly, with what is left to do afterwards.
+_LOADED: dict[int, ColumnConverter | None] = {
+    **dict.fromkeys([16, 21, 23, 26]),
+    20: _integers,
+    700: _reals,
+    701: _reals,
 }
