@@ -1,0 +1,72 @@
+"""A result as a model reads it: capped text, with any files set apart."""
+
+import base64
+from typing import Any
+
+from pydantic_core import to_json
+
+from skill_core import File, Result, Success
+from skill_core.hosting import Schema, branches, child
+
+# Room for the notice that ends a cut text, and for something before it.
+SHORTEST_CAP = 300
+
+
+def text_of(result: Result, cap: int) -> str:
+    """JSON: the value, or `{"error": …}`. A file stands as its media type, name and size."""
+    if result.ok:
+        text = (to_json(_set_apart(result, [])) if _may_hold_files(result) else result.text).decode()
+    else:
+        call = result.call
+        applied = {"applied": call.applied} if call.resolved and call.skill.writes else {}
+        text = to_json({"error": result.error.to_dict(), **applied, "request_id": call.request_id}).decode()
+    if len(text) <= cap:
+        return text
+    done = result.ok and result.call.skill.writes
+    advice = "The change was made: do not repeat the call." if done else "Ask for less at a time."
+    notice = f"\n[Cut: this is only the start of {len(text):,} characters. {advice}]"
+    return text[: cap - len(notice)] + notice
+
+
+def files_of(result: Result) -> list[File]:
+    """The files in a result, in the order of the text."""
+    files: list[File] = []
+    if result.ok and _may_hold_files(result):
+        _set_apart(result, files)
+    return files
+
+
+def _may_hold_files(result: Success) -> bool:
+    return b'"media_type"' in result.text
+
+
+def _set_apart(result: Success, files: list[File]) -> Any:
+    root = result.call.skill.output.schema
+
+    def visit(value: Any, schemas: list[Any]) -> Any:
+        options = [*{id(branch): branch for schema in schemas for branch in branches(schema, root)}.values()]
+        if isinstance(value, dict) and (file := _as_file(value, options)):
+            files.append(file)
+            return {key: item for key, item in value.items() if key != "data"} | {"bytes": len(file.data)}
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(item, dict | list):
+                value[key] = visit(item, [child(option, key) for option in options])
+        return value
+
+    data = result.data
+    return visit(data, [root]) if isinstance(data, dict | list) else data
+
+
+def _as_file(value: dict[str, Any], options: list[Schema]) -> File | None:
+    if not (isinstance(value.get("data"), str) and isinstance(value.get("media_type"), str)):
+        return None
+    marked = any(option.get("x-file") for option in options)
+    # Where the schema says nothing, as in a workflow's output, a file is known by its shape.
+    unmarked = value.keys() == {"media_type", "name", "data"} and not any("properties" in option for option in options)
+    if not (marked or unmarked):
+        return None
+    try:
+        data = base64.b64decode(value["data"], validate=True)
+    except ValueError:
+        return None
+    return File(data, media_type=value["media_type"], name=value.get("name"))
