@@ -122,6 +122,7 @@ def test_the_v3_client_writes_searches_and_links(fake):
     ada, firm = crm.contacts.basic_api.create(draft).id, fake.add("companies")
     with pytest.raises(contacts.ApiException, match="409"):
         crm.contacts.basic_api.create(draft)
+    assert crm.contacts.basic_api.get_by_id(ada, properties=["email", "city"]).properties["email"] == "ada@example.com"
     wanted = contacts.PublicObjectSearchRequest(query="ada", properties=["email", "city"])
     assert crm.contacts.search_api.do_search(wanted).results[0].properties["city"] is None
     crm.associations.v4.basic_api.create_default("contacts", ada, "companies", firm)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from itertools import count
 from typing import Any, ClassVar
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qs, parse_qsl, unquote, urlsplit
 
 from testbed.crm import hubspot_model as model
 from testbed.crm.account import CLIENT_ID, CLIENT_SECRET, TOKEN, Account, Refused
@@ -147,7 +147,7 @@ class HubSpot(Account):
         return Reply(self._view(objects, self.records[objects][id], None), 201)
 
     def _get(self, request: Request, objects: str, id: str) -> Reply:
-        names = request.query.get("properties")
+        names = ",".join(parse_qs(urlsplit(request.target).query).get("properties", ()))
         return Reply(self._view(objects, self._addressed(request, objects, id), names.split(",") if names else None))
 
     def _update(self, request: Request, objects: str, id: str) -> Reply:

@@ -91,10 +91,12 @@ def comparable(definition: dict[str, Any], text: str) -> Any:
     return text if type == "enumeration" else text.lower()
 
 
-def passes(definition: dict[str, Any], test: dict[str, str], stored: str | None) -> bool:
+def passes(definition: dict[str, Any], test: dict[str, Any], stored: str | None) -> bool:
     name = test["operator"]
     if name in {"HAS_PROPERTY", "NOT_HAS_PROPERTY"}:
         return (stored is not None) == (name == "HAS_PROPERTY")
+    if name in {"IN", "NOT_IN"}:
+        return ((stored or "").lower() in test["values"]) == (name == "IN")
     if stored is None:
         return name == "NEQ"
     have, want = comparable(definition, stored), comparable(definition, test["value"])
