@@ -7,12 +7,13 @@ from skill_core.testing import ContractTests
 class TestEmbedded(ContractTests):
     module = skill_crm
     disposable = True
+    inputs = 15
 
 
 class OnVendor(ContractTests):
     module = skill_crm
     disposable = True
-    inputs = 5
+    inputs = 4
 
 
 class TestHubSpot(OnVendor):

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import random
 import sqlite3
 import subprocess
 import sys
@@ -96,6 +97,23 @@ async def test_a_refused_write_leaves_nothing_and_spares_the_writes_beside_it(cr
 async def test_letter_case_and_the_encoding_of_accents_do_not_make_a_new_company(crm):
     first = await crm("upsert", "company", fields={"name": "Caf\u00e9 \u00d8st"})
     assert (await crm("upsert", "company", fields={"name": "CAFE\u0301 \u00f8st"})) == first | {"created": False}
+
+
+async def test_a_query_follows_a_renamed_record(crm):
+    id = await crm.new("company", name="Engines")
+    await crm("update", "company", id=id, fields={"name": "Looms"})
+    await crm.finds([], "company", query="engines")
+    await crm.finds([id], "company", query="oom")
+
+
+async def test_any_part_of_any_name_finds_exactly_the_names_that_have_it(crm):
+    chance = random.Random(0)
+    names = ["".join(chance.choices("ab\"'*%_:-()^é語🙂\u200b", k=8)) for _ in range(60)]
+    ids = await asyncio.gather(*(crm.new("company", name=name) for name in names))
+    for part in [*(name[2 : chance.randint(3, 8)] for name in names), "a\0b"]:
+        page = await crm("search", "company", query=part, limit=100)
+        expected = [id for id, name in zip(ids, names, strict=True) if part in name]
+        assert [each["id"] for each in page["records"]] == expected, part
 
 
 async def test_a_file_that_is_not_a_database_is_reported_and_kept(crm, home):

@@ -76,6 +76,11 @@ async def test_a_lost_create_that_search_does_not_show_yet_is_not_made_again(hub
     assert [(await crm("upsert", "company", fields=FIRM))["id"]] == list(hubspot.records["companies"])
 
 
+async def test_a_domain_stored_with_www_is_the_same_company(hubspot, crm):
+    id = hubspot.add("companies", domain="www.engines.example")
+    assert (await crm("upsert", "company", fields=FIRM))["id"] == id
+
+
 async def test_a_stale_search_hit_is_not_updated(hubspot, crm):
     moved = await crm.new("company", **FIRM)
     hubspot.indexing = False

@@ -1,6 +1,7 @@
 """The neutral vocabulary: each type's common fields, and the checks that every backend applies to a request."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -197,6 +198,12 @@ class Schema:
         if column.kind == "long_text":
             raise _refusal(name, f"{name} is long text, which cannot be filtered or matched on.")
         return column
+
+
+def distinct(labels: Mapping[str, str]) -> dict[str, str]:
+    """A vendor's choices, with the stored value added to any label that two of them share."""
+    uses = Counter(labels.values())
+    return {stored: label if uses[label] == 1 else f"{label} ({stored})" for stored, label in labels.items()}
 
 
 def _spelling(name: str) -> str:

@@ -5,12 +5,11 @@ from datetime import UTC, datetime
 from itertools import product
 
 from skill_crm.errors import InvalidField
-from skill_crm.fields import COMMON, CUSTOM, Column, Condition, Schema
+from skill_crm.fields import COMMON, CUSTOM, Column, Condition, Schema, distinct
 from skill_crm.hubspot.replies import Pipeline, Property
 from skill_crm.models import Kind, RecordType, Value
 
-# As in HubSpot's own SDK, deals go by their type id.
-OBJECTS: dict[RecordType, str] = {"contact": "contacts", "company": "companies", "deal": "0-3", "ticket": "tickets"}
+OBJECTS: dict[RecordType, str] = {"contact": "contacts", "company": "companies", "deal": "deals", "ticket": "tickets"}
 # The stage's neutral name, and the property that holds the stage's pipeline.
 STAGED: dict[RecordType, tuple[str, str]] = {"deal": ("stage", "pipeline"), "ticket": ("status", "hs_pipeline")}
 
@@ -24,7 +23,7 @@ _KINDS: dict[str, Kind] = {"number": "number", "date": "date", "datetime": "date
 _MAX_GROUPS = 5
 _DAY = 86_400_000
 
-Filter = dict[str, str]
+Filter = dict[str, object]
 
 
 class Properties(Schema):
@@ -62,8 +61,6 @@ def _column(type: RecordType, source: Property, common: str | None, stages: dict
         choices = stages
     elif source.type == "enumeration" and source.field_type != "checkbox":
         choices = {option.value: option.label for option in source.options}
-    if len(set(choices.values())) < len(choices):
-        choices = {value: f"{label} ({value})" for value, label in choices.items()}
     writable = not (source.calculated or source.modification_metadata.read_only_value)
     return Column(
         common or CUSTOM + source.name,
@@ -75,7 +72,7 @@ def _column(type: RecordType, source: Property, common: str | None, stages: dict
         unique=common == "email" or bool(source.has_unique_value),
         # HubSpot computes hundreds of analytics properties, which would drown the rest.
         shown=bool(common) or writable or not source.hubspot_defined,
-        choices=choices,
+        choices=distinct(choices),
     )
 
 
@@ -100,10 +97,12 @@ def _alternatives(condition: Condition) -> list[Filter]:
     column, op, value = condition
 
     def test(operator: str, **operands: object) -> Filter:
-        return {"propertyName": column.native, "operator": operator} | {k: str(v) for k, v in operands.items()}
+        return {"propertyName": column.native, "operator": operator, **{k: str(v) for k, v in operands.items()}}
 
     if value is None:
         return [test("NOT_HAS_PROPERTY" if op == "eq" else "HAS_PROPERTY")]
+    if column.kind == "domain":
+        return [test("IN" if op == "eq" else "NOT_IN") | {"values": [value, f"www.{value}"]}]
     operator = "NEQ" if op == "ne" else op.upper()
     if column.kind not in {"date", "datetime"}:
         return [test(operator, value=_text(column, value))]

@@ -99,7 +99,7 @@ def classify(response: httpx.Response) -> SkillError | None:
 
 
 def _writes_record(request: httpx.Request) -> bool:
-    return request.method == "PATCH" or request.url.path.endswith(("/contacts", "/companies", "/0-3", "/tickets"))
+    return request.method == "PATCH" or request.url.path.endswith(("/contacts", "/companies", "/deals", "/tickets"))
 
 
 def _batch_failure(response: httpx.Response) -> SkillError | None:

@@ -7,6 +7,16 @@ MIGRATIONS = [
             id INTEGER PRIMARY KEY, type TEXT NOT NULL, words TEXT NOT NULL,
             created_at TEXT NOT NULL, updated_at TEXT NOT NULL, data TEXT NOT NULL)""",
         "CREATE INDEX records_by_type ON records (type, id, words)",
+        # Which records have each run of three characters in their `words`.
+        """CREATE VIRTUAL TABLE trigrams USING fts5 (
+            words, content = '', tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0)""",
+        """CREATE TRIGGER words_added AFTER INSERT ON records BEGIN
+            INSERT INTO trigrams (rowid, words) VALUES (new.id, new.words);
+        END""",
+        """CREATE TRIGGER words_changed AFTER UPDATE ON records WHEN new.words != old.words BEGIN
+            INSERT INTO trigrams (trigrams, rowid, words) VALUES ('delete', old.id, old.words);
+            INSERT INTO trigrams (rowid, words) VALUES (new.id, new.words);
+        END""",
         # Every value that can be filtered on, folded. `field` is `type:name`.
         """CREATE TABLE terms (
             record INTEGER NOT NULL, field TEXT NOT NULL, value NOT NULL,

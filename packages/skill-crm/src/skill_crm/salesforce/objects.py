@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skill_crm.fields import COMMON, CUSTOM, Column, Schema
+from skill_crm.fields import COMMON, CUSTOM, Column, Schema, distinct
 from skill_crm.models import Kind, RecordType
 from skill_crm.salesforce.replies import Member
 
@@ -78,5 +78,5 @@ def _column(type: RecordType, source: Member, common: str | None) -> Column:
         writable=writable,
         unique=source.unique,
         shown=bool(common) or writable or source.name.endswith("__c") or source.name == "CaseNumber",
-        choices=choices,
+        choices=distinct(choices),
     )
