@@ -1,0 +1,36 @@
+"""Which models may be used, and how each provider is reached."""
+
+import json
+from typing import Annotated
+
+from pydantic import Field, HttpUrl, SecretStr, field_validator
+from pydantic_settings import NoDecode
+
+from skill_core import Settings
+from skill_llm.models import MODEL_NAME
+
+
+class LlmSettings(Settings):
+    model: str = Field(pattern=MODEL_NAME, description='The default model, as "provider:name".')
+    allowed_models: Annotated[list[str], NoDecode] = Field(
+        [], description='Other models that a call may name; "*" matches any text.'
+    )
+    max_tokens: int = Field(4096, ge=1, description="The most tokens that one request may generate.")
+
+    openai_api_key: SecretStr | None = None
+    openai_url: HttpUrl = HttpUrl("https://api.openai.com/v1")
+    anthropic_api_key: SecretStr | None = None
+    anthropic_url: HttpUrl = HttpUrl("https://api.anthropic.com")
+    gemini_api_key: SecretStr | None = None
+    gemini_url: HttpUrl = HttpUrl("https://generativelanguage.googleapis.com")
+    ollama_api_key: SecretStr | None = None
+    ollama_url: HttpUrl = HttpUrl("http://127.0.0.1:11434/v1")
+    compatible_api_key: SecretStr | None = None
+    compatible_url: HttpUrl | None = Field(None, description="The base URL of an OpenAI-compatible server.")
+
+    @field_validator("allowed_models", mode="before")
+    @classmethod
+    def _commas_or_json(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        return json.loads(value) if value.lstrip().startswith("[") else value.replace(",", " ").split()

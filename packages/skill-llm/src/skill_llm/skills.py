@@ -1,0 +1,119 @@
+"""The llm skills."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Annotated
+
+from skill_core import Effect, Use, resource, skill
+from skill_llm.client import ConfiguredModels, LanguageModels
+from skill_llm.errors import (
+    ContentFiltered,
+    ContextTooLong,
+    ModelNotAllowed,
+    ModelNotFound,
+    RateLimited,
+    Rejected,
+    SchemaMismatch,
+    Truncated,
+    Unauthorised,
+    Unavailable,
+)
+from skill_llm.models import Completion, Conversation, Extraction, ExtractionRequest, Message, Options
+from skill_llm.settings import LlmSettings
+
+AnswerError = (
+    RateLimited
+    | ModelNotFound
+    | ModelNotAllowed
+    | ContentFiltered
+    | ContextTooLong
+    | Unauthorised
+    | Rejected
+    | Unavailable
+)
+
+
+@resource
+async def language_models(settings: LlmSettings) -> AsyncIterator[LanguageModels]:
+    async with aclosing(ConfiguredModels(settings)) as models:
+        yield models
+
+
+@language_models.health_check
+async def the_default_model_answers(models: LanguageModels) -> None:
+    # Only a real request shows that the key may use this model and has credit left.
+    await models.ask([Message(role="user", content="Say OK.")], Options(max_tokens=min(16, models.ceiling)))
+
+
+@skill(
+    "llm.complete",
+    effect=Effect.READ,
+    errors=AnswerError,
+    timeout=120,
+    tags=["llm", "text"],
+    intents=[
+        "ask a language model a question",
+        "summarise this text",
+        "translate this into another language",
+        "draft or rewrite an email or reply",
+        "generate the next message of a chat",
+    ],
+    examples=[
+        {"messages": [{"role": "user", "content": "Name three rivers in Norway."}]},
+        {
+            "messages": [
+                {"role": "system", "content": "Translate into French."},
+                {"role": "user", "content": "Your order has shipped."},
+            ],
+            "temperature": 0,
+            "max_tokens": 100,
+        },
+    ],
+)
+async def complete(args: Conversation, models: Annotated[LanguageModels, Use(language_models)]) -> Completion:
+    """Have a language model write the next message: an answer, summary, translation or draft.
+
+    The result is free text. For data in a fixed shape, use llm.extract.
+    """
+    return await models.ask(args.messages, args)
+
+
+@skill(
+    "llm.extract",
+    effect=Effect.READ,
+    errors=AnswerError | SchemaMismatch | Truncated,
+    timeout=120,
+    tags=["llm", "text", "json"],
+    intents=[
+        "pull the names, dates and amounts out of this text",
+        "turn this email into structured JSON",
+        "classify this message into one of these categories",
+        "parse an invoice into fields",
+    ],
+    examples=[
+        {
+            "text": "Invoice 1042 comes to 310.50 EUR.",
+            "schema": {
+                "type": "object",
+                "properties": {"number": {"type": "string"}, "total": {"type": "number"}},
+                "required": ["number", "total"],
+            },
+        },
+        {
+            "text": "I was charged twice.",
+            "schema": {"enum": ["billing", "bug", "other"]},
+            "instructions": "Classify this support ticket.",
+        },
+    ],
+)
+async def extract(args: ExtractionRequest, models: Annotated[LanguageModels, Use(language_models)]) -> Extraction:
+    """Have a language model turn text into JSON that fits your JSON Schema: pull out fields, or classify.
+
+    The value is checked against the schema, so its shape is certain, but its facts are the model's reading. Allow
+    null for whatever the text may lack. For free text, use llm.complete.
+    """
+    from skill_llm.extraction import Shape
+
+    shape = Shape(args.json_schema)
+    answer = await models.ask(shape.prompt(args.text, args.instructions), args, args.json_schema)
+    return Extraction(value=shape.read(answer), provider=answer.provider, model=answer.model, usage=answer.usage)
