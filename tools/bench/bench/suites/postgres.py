@@ -1,0 +1,96 @@
+"""postgres.query through the orchestrator, beside LangChain's SQL tool and postgres-mcp.
+
+Each contender turns SQL into the text that a model would read. The peers are called in process, with no MCP transport;
+postgres-mcp runs in both of its modes, and only the restricted one guards against writes.
+"""
+
+import contextlib
+import functools
+import importlib
+import itertools
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import typing
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+import psycopg
+
+import skill_postgres
+from bench.race import US, race
+from skill_orchestrator import Orchestrator
+from testbed.postgres import Postgres
+
+DATA = """
+CREATE TABLE orders (id int PRIMARY KEY, customer text, total numeric(10, 2), placed timestamptz, paid boolean);
+INSERT INTO orders SELECT n, 'customer ' || n % 997, n * 0.37, timestamptz '2026-01-01' + n * interval '7 min',
+    n % 3 = 0 FROM generate_series(1, 200000) n;
+CREATE TABLE events AS SELECT id::bigint, random() AS score, ARRAY[customer, 'web'] AS tags,
+    jsonb_build_object('customer', customer, 'lines', ARRAY[id % 5, id % 7]) AS payload FROM orders WHERE id <= 10000;
+"""
+CASES = {  # {n} changes with every call, as a model's SQL does
+    "point query, repeated": "SELECT * FROM orders WHERE id = 7",
+    "point query, new text each call": "SELECT * FROM orders WHERE id = 7 AND {n} > 0",
+    "100 rows": "SELECT * FROM orders WHERE id <= 100 AND {n} > 0",
+    "10,000 rows": "SELECT * FROM orders WHERE id <= 10000",
+    "100,000 rows": "SELECT * FROM orders WHERE id <= 100000",
+    "10,000 rows with JSON and arrays": "SELECT * FROM events",
+    "aggregate over 200,000 rows": "SELECT customer, sum(total) FROM orders GROUP BY 1 ORDER BY 1 DESC",
+}
+
+
+async def main() -> None:
+    with Postgres(autovacuum="off") as server:
+        with psycopg.connect(server.url, autocommit=True) as admin:
+            admin.execute(DATA)
+            admin.execute("VACUUM ANALYZE")
+        os.environ.update(SKILL_POSTGRES_URL=server.url, SKILL_POSTGRES_MAX_BYTES=str(2**26))
+        async with Orchestrator([skill_postgres.query]) as skills, _postgres_mcp(server.url) as modes:
+
+            async def ours(sql: str) -> str:
+                result = await skills.call("postgres.query", {"sql": sql, "max_rows": 100_000})
+                return result.to_json()
+
+            contenders = {US: ours, "LangChain": _langchain(server.url), **modes}
+            for title, sql in CASES.items():
+                await race(
+                    title,
+                    {name: functools.partial(_ask, run, sql, itertools.count(1)) for name, run in contenders.items()},
+                    lambda text: "customer 7" in text and '"truncated":true' not in text,
+                    rounds=3 if "100,000" in title else 7,
+                )
+
+
+def _ask(run: Callable[[str], Any], sql: str, numbers: "itertools.count[int]") -> Any:
+    return run(sql.format(n=next(numbers)))
+
+
+def _langchain(url: str) -> Callable[[str], Any]:
+    from langchain_community.tools import QuerySQLDatabaseTool
+    from langchain_community.utilities import SQLDatabase
+
+    tool = QuerySQLDatabaseTool(db=SQLDatabase.from_uri(url.replace("postgresql:", "postgresql+psycopg2:")))
+    return lambda sql: tool.invoke({"query": sql})
+
+
+@contextlib.asynccontextmanager
+async def _postgres_mcp(url: str) -> AsyncIterator[dict[str, Callable[[str], Any]]]:
+    # It asks for one exact pglast, and for Python 3.12 because of `typing.override`, so it is installed bare.
+    vars(typing).setdefault("override", lambda method: method)
+    with tempfile.TemporaryDirectory() as folder:
+        install = ["uv", "pip", "install", "--quiet", "--no-deps", "--python-version=3.12", "postgres-mcp==0.3.0"]
+        subprocess.run([*install, f"--python={sys.executable}", f"--target={folder}"], check=True)  # noqa: ASYNC221
+        sys.path.append(folder)
+        server: Any = importlib.import_module("postgres_mcp.server")
+        logging.disable(logging.INFO)  # importing it turns logging on for every library
+
+        async def run(mode: Any, sql: str) -> Any:
+            server.current_access_mode = mode
+            return (await server.execute_sql(sql))[0].text
+
+        await server.db_connection.pool_connect(url)
+        yield {f"postgres-mcp, {mode.value}": functools.partial(run, mode) for mode in server.AccessMode}
+        await server.db_connection.close()
