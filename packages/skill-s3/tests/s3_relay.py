@@ -42,7 +42,9 @@ class Relay:
         async def forward(without=()):
             headers = {name: value for name, value in request.headers.items() if name not in ("Host", *without)}
             url = URL(self.upstream + request.rel_url.raw_path_qs, encoded=True)
-            async with self.http.request(request.method, url, headers=headers, data=io.BytesIO(body) if body else None) as answer:
+            async with self.http.request(
+                request.method, url, headers=headers, data=io.BytesIO(body) if body else None
+            ) as answer:
                 kept = {name: value for name, value in answer.headers.items() if name != "Connection"}
                 return web.Response(status=answer.status, headers=kept, body=await answer.read())
 

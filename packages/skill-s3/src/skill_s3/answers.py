@@ -1,6 +1,6 @@
 """What the service's answers mean: XML documents, errors and object headers."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, ParseError, fromstring
@@ -43,13 +43,16 @@ _METADATA = "x-amz-meta-"
 _MAX_DOCUMENT = 16 << 20
 
 
-async def body(response: "ClientResponse", most: int = _MAX_DOCUMENT) -> bytes:
-    """Read a body, or its first `most` bytes."""
-    chunks = []
+async def chunks(response: "ClientResponse", most: int) -> AsyncIterator[bytes]:
+    """A body as it arrives, or its first `most` bytes."""
     while most > 0 and (chunk := await response.content.readany()):
-        chunks.append(chunk[:most])
+        yield chunk[:most]
         most -= len(chunk)
-    return b"".join(chunks)
+
+
+async def body(response: "ClientResponse") -> bytes:
+    """The body of an answer that is not an object's content."""
+    return b"".join([chunk async for chunk in chunks(response, _MAX_DOCUMENT)])
 
 
 def parse(document: bytes) -> Element:

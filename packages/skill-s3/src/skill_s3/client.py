@@ -1,6 +1,6 @@
 """Operations on objects that take a request or two."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING
 from urllib.parse import unquote_plus
@@ -15,6 +15,8 @@ from skill_s3.settings import S3Settings
 if TYPE_CHECKING:
     from skill_s3.wire import Wire
 
+Sink = Callable[[int, bytes], Awaitable[None]]
+
 
 class Client:
     """One S3 service, within the allowed places."""
@@ -22,10 +24,17 @@ class Client:
     def __init__(self, wire: "Wire") -> None:
         self.wire = wire
 
-    async def get(
-        self, at: Location, offset: int = 0, length: int | None = None, *, etag: str | None = None
-    ) -> tuple[Stat, bytes]:
-        """Return an object's properties and a range of its bytes. The limit is checked before the body is read."""
+    async def get(self, at: Location, offset: int = 0, length: int | None = None) -> tuple[Stat, bytes]:
+        """Return an object's properties and a range of its bytes."""
+        chunks = []
+
+        async def keep(_: int, chunk: bytes) -> None:
+            chunks.append(chunk)
+
+        return await self.stream(at, offset, length, keep), b"".join(chunks)
+
+    async def stream(self, at: Location, offset: int, length: int | None, sink: Sink, etag: str | None = None) -> Stat:
+        """Hand a range to `sink`, chunk by chunk with its position. The limit is checked before the body is read."""
         headers = if_match(etag)
         if offset or length:
             headers["Range"] = f"bytes={offset}-{offset + length - 1 if length else ''}"
@@ -45,14 +54,17 @@ class Client:
                         "Read a part with `offset` and `length`, or use s3.download.",
                         details={"size": found.size, "limit": MAX_BYTES},
                     )
-                data = await answers.body(response, count)
+                position = offset
+                async for chunk in answers.chunks(response, count):
+                    await sink(position, chunk)
+                    position += len(chunk)
         except BadRange:
             if offset or not length:
                 raise
-            return await self.get(at, etag=etag)  # An empty object has no first byte.
-        if len(data) != count:
+            return await self.stream(at, 0, None, sink, etag)  # An empty object has no first byte.
+        if position != offset + count:
             raise answers.lost("the content is cut short", changes=False)
-        return found, data
+        return found
 
     async def head(self, at: Location, etag: str | None = None) -> Mapping[str, str]:
         """Return an object's headers. Refuse another version than `etag`, as some services ignore If-Match."""

@@ -1,6 +1,8 @@
 """One request to the service, before it is addressed and signed."""
 
-from collections.abc import Mapping
+import base64
+import hashlib
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
@@ -12,16 +14,27 @@ def if_match(etag: str | None) -> dict[str, str]:
     return {"If-Match": f'"{etag}"'} if etag else {}
 
 
+def checksum(blocks: Iterable[bytes]) -> dict[str, str]:
+    """The header by which the service refuses a damaged body."""
+    digest = hashlib.md5(usedforsecurity=False)
+    for block in blocks:
+        digest.update(block)
+    return {"Content-MD5": base64.b64encode(digest.digest()).decode()}
+
+
 @dataclass(slots=True)
 class Request:
-    """`changes` says that the request may create, replace or delete an object."""
+    """`changes` says that the request may create, replace or delete an object.
+
+    A body that is streamed brings its length and checksum in `headers`.
+    """
 
     method: str
     bucket: str
     key: str = ""
     query: Mapping[str, str | int] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
-    body: bytes | None = None
+    body: bytes | Callable[[], AsyncIterator[bytes]] | None = None
     changes: bool = False
 
     @property

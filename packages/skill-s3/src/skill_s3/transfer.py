@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -13,10 +14,10 @@ from skill_s3.client import Client
 from skill_s3.errors import Changed, ObjectTooLarge
 from skill_s3.folder import OpenFile
 from skill_s3.models import Location, Stat, Stored
-from skill_s3.request import IF_ABSENT, Request
+from skill_s3.request import IF_ABSENT, Request, checksum
 
 PART = 8 << 20
-AT_ONCE = 4
+AT_ONCE = 8
 MAX_PARTS = 10_000
 MAX_SIZE = 5 << 40
 MAX_SINGLE_COPY = 5 << 30
@@ -30,16 +31,14 @@ log = logging.getLogger("skill_s3")
 
 async def download(client: Client, at: Location, file: OpenFile, progress: Progress) -> Stat:
     """Write one version of an object into a file."""
-    found, first = await client.get(at, length=PART)
-    await asyncio.to_thread(file.write, 0, first)
-    del first
+    sink = partial(asyncio.to_thread, file.write)
+    found = await client.stream(at, 0, PART, sink)
 
     async def fetch(offset: int, length: int) -> None:
         if offset:
-            _, data = await client.get(at, offset, length, etag=found.etag)
-            await asyncio.to_thread(file.write, offset, data)
+            await client.stream(at, offset, length, sink, found.etag)
 
-    await _in_parts(found.size, PART, AT_ONCE, fetch, progress)
+    await _in_parts(found.size, PART, fetch, progress)
     return found
 
 
@@ -55,7 +54,14 @@ async def upload(client: Client, file: OpenFile, to: Location, content_type: str
         return stored
 
     async def send(request: Request, offset: int, length: int) -> str:
-        request.body = await asyncio.to_thread(file.read, offset, length)
+        async def body() -> AsyncIterator[bytes]:
+            blocks = file.blocks(offset, length)
+            while block := await asyncio.to_thread(next, blocks, b""):
+                yield block
+
+        # The checksum goes ahead of the body, so a part is read twice rather than held in memory.
+        signed = await asyncio.to_thread(checksum, file.blocks(offset, length))
+        request.headers, request.body = signed | {"Content-Length": str(length)}, body
         return (await client.wire.send(request)).get("ETag", "")
 
     return await _multipart(client, to, headers, size, PART, send, progress)
@@ -109,7 +115,7 @@ async def _multipart(
     begun = asyncio.create_task(begin())
     try:
         upload = await asyncio.shield(begun)  # Its id is needed to abort it.
-        await _in_parts(size, part, max(1, AT_ONCE * least // part), send_part, progress)
+        await _in_parts(size, part, send_part, progress)
         finish = Request("POST", to.bucket, to.key, upload, IF_ABSENT, _manifest(etags), changes=True)
         return _stored(to, size, await client.wire.document(finish, "CompleteMultipartUpload"))
     except BaseException:
@@ -132,7 +138,7 @@ async def _insist(client: Client, abort: Request) -> None:
 
 
 async def _in_parts(
-    size: int, part: int, workers: int, move: Callable[[int, int], Coroutine[Any, Any, None]], progress: Progress
+    size: int, part: int, move: Callable[[int, int], Coroutine[Any, Any, None]], progress: Progress
 ) -> None:
     """Move every part, a few at a time. The first failure stops the rest."""
     offsets, done = iter(range(0, size, part)), 0
@@ -147,7 +153,7 @@ async def _in_parts(
 
     try:
         async with asyncio.TaskGroup() as group:
-            for _ in range(workers):
+            for _ in range(AT_ONCE):
                 group.create_task(work())
     except ExceptionGroup as failures:
         first = failures.exceptions[0]

@@ -4,8 +4,6 @@ They go straight to aiohttp: aiobotocore's request pipeline takes three times th
 """
 
 import asyncio
-import base64
-import hashlib
 import io
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -18,7 +16,7 @@ from skill_core import NotConfigured
 from skill_s3 import allow, answers
 from skill_s3.aws import Aws
 from skill_s3.errors import Unavailable
-from skill_s3.request import Request
+from skill_s3.request import Request, checksum
 from skill_s3.settings import S3Settings
 
 _HASH_INLINE = 256 << 10
@@ -51,9 +49,10 @@ class Wire:
         """Give a successful response whose body is still to be read, or raise the error that the answer means."""
         allow.check(self.places, request.bucket, request.reach)
         route = await self._aws.route(request.bucket)
-        headers = request.headers
-        if request.body is not None:
-            headers = {**headers, "Content-MD5": await _md5(request.body)}
+        headers, body = request.headers, request.body
+        if isinstance(body, bytes):
+            signed = checksum([body]) if len(body) <= _HASH_INLINE else await asyncio.to_thread(checksum, [body])
+            headers = {**headers, **signed}
         try:
             moved = False
             while True:
@@ -62,7 +61,7 @@ class Wire:
                     request.method,
                     URL(url, encoded=True),
                     headers=await self._aws.sign(route, request.method, url, headers),
-                    data=None if request.body is None else io.BytesIO(request.body),
+                    data=io.BytesIO(body) if isinstance(body, bytes) else body and body(),
                     allow_redirects=False,
                     proxy=route.proxy,
                     ssl=route.tls,
@@ -115,10 +114,3 @@ async def _once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType)
         raise
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         raise aiohttp.ClientConnectionError from error
-
-
-async def _md5(body: bytes) -> str:
-    def digest() -> str:
-        return base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
-
-    return digest() if len(body) <= _HASH_INLINE else await asyncio.to_thread(digest)
