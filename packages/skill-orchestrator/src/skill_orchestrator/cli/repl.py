@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Awaitable, Callable, Iterable
@@ -67,10 +68,8 @@ def _reader(session: Session, loaded: list[Skill]) -> Callable[[str], Awaitable[
         return from_pipe
     words = {skill.name: skill.description.partition("\n")[0] for skill in loaded}
     fields = {f"{field}=" for skill in loaded for field in skill.input.schema.get("properties", ())}
-    import re
-
     completer = WordCompleter(
-        [*words, *sorted(fields), "await", "skills.call"], meta_dict=words, pattern=re.compile(r"[\w.]+")
+        [*words, *sorted(fields), "await", "skills.call"], meta_dict=words, pattern=re.compile(r"^[\w.]+")
     )
     session.print(BANNER)
     return PromptSession[str](completer=completer, output=create_output(session.out)).prompt_async
