@@ -1,0 +1,65 @@
+"""Install from outside the checkout, as the README says to."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SCRIPT = """
+from skill_crm import upsert
+print(upsert.blocking(type="contact", fields={"email": "ada@example.com"}).unwrap().fields)
+"""
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The files as they are now, committed or not, as a repository of their own."""
+    copy = tmp_path_factory.mktemp("repository")
+    names = subprocess.check_output(["git", "ls-files", "-zco", "--exclude-standard"], cwd=ROOT, text=True)
+    for name in filter(lambda name: (ROOT / name).is_file(), names.split("\0")):
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, copy / name)
+    git = "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false"
+    subprocess.run(f"git init -q && git add -A && {git} commit -qm copy", shell=True, cwd=copy, check=True)
+    return copy
+
+
+@pytest.mark.parametrize("source", ["wheels", "git"])
+def test_core_and_one_skill_install_with_pip_and_run_from_python(repository, shell, source):
+    if source == "wheels":
+        for package in ("skill-core", "skill-crm"):
+            shell(f"uv build -q --wheel --directory {repository} --package {package} --out-dir {Path.cwd()}/dist")
+        wanted = "dist/*.whl"
+    else:
+        wanted = " ".join(f"git+file://{repository}#subdirectory=packages/skill-{name}" for name in ("core", "crm"))
+    shell(f"uv venv -q --python {sys.executable} env && python -m pip --python env install -q --no-compile {wanted}")
+    Path("script.py").write_text(SCRIPT)
+    assert "ada@example.com" in shell("env/bin/python script.py")
+    (installed,) = Path("env").glob("lib/*/site-packages/skill_crm")
+    assert (installed / "contracts.json").exists()
+    assert (installed / "py.typed").exists()
+
+
+def test_the_command_installs_as_a_tool_and_starts_a_package_that_passes_its_tests(repository, shell, monkeypatch):
+    monkeypatch.setenv("UV_TOOL_DIR", str(Path.cwd() / "tools"))
+    monkeypatch.setenv("UV_TOOL_BIN_DIR", str(Path.cwd() / "bin"))
+    shell(f"uv tool install -q --python {sys.executable} git+file://{repository}")
+    assert json.loads(shell("bin/skills call crm.upsert type=contact fields.email=ada@example.com"))["ok"]
+    shell("bin/skills new front-desk")
+    assert " passed" in shell(
+        f"cd skill-front-desk && uv run -q --python {sys.executable} --group test pytest -q --cov"
+    )
+
+
+def test_a_package_started_inside_the_workspace_passes_its_tests_and_the_linters(repository, shell):
+    shell(f"git clone -q {repository} .")
+    shell(
+        "skills new front-desk && ruff check packages/skill-front-desk && ruff format --check packages/skill-front-desk"
+    )
+    assert " passed" in shell(
+        f"cd packages/skill-front-desk && uv run -q --python {sys.executable} --group test pytest -q"
+    )
