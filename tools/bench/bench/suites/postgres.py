@@ -60,7 +60,7 @@ async def main() -> None:
                     title,
                     {name: functools.partial(_ask, run, sql, itertools.count(1)) for name, run in contenders.items()},
                     lambda text: "customer 7" in text and '"truncated":true' not in text,
-                    rounds=3 if "100,000" in title else 7,
+                    rounds=3 if "100,000" in title else 5,
                 )
 
 
