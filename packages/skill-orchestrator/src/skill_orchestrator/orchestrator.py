@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
-from skill_core import Caller, DefinitionError, Disabled, NotConfigured, Result, Runtime, Skill, SkillError
+from skill_core import Caller, Contract, DefinitionError, Disabled, NotConfigured, Result, Runtime, Skill, SkillError
 from skill_core.hosting import LOCAL, Call, Handler, Route, choose, get_logger, unknown
 from skill_orchestrator.catalog.catalog import Catalog
 from skill_orchestrator.catalog.source import Source
@@ -90,6 +90,37 @@ class Orchestrator(Runtime):
             else:
                 offered.append(skill)
         return offered, withheld
+
+    async def search(
+        self,
+        query: str = "",
+        limit: int = 5,
+        semantic: bool = False,
+        *,
+        caller: Caller = LOCAL,
+        tag: str | None = None,
+        effect: str | Iterable[str] | None = None,
+        takes: str | None = None,
+        gives: str | None = None,
+    ) -> list[Contract]:
+        """The contracts that best fit a request, among those that the caller may use. A blank one fits all.
+
+        `takes` and `gives` name a field, model, format or type in the input or output, such as `email` or `file`.
+        """
+        from skill_orchestrator.catalog.search import search
+
+        return await search(
+            self.catalog,
+            self.pins,
+            lambda skill: self.refusal(skill, caller),
+            query,
+            limit,
+            semantic,
+            tag,
+            effect,
+            takes,
+            gives,
+        )
 
     async def _keep_watch(self) -> None:
         while True:

@@ -1,15 +1,18 @@
 """A skill as a model sees it, and the name that it goes by."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import from_json, to_json
 
 from skill_core import Effect, Skill, UnknownSkill
-from skill_core.hosting import LONGEST_NAME, Schema, choose, subschemas
+from skill_core.hosting import LONGEST_NAME, Schema, subschemas
 from skill_orchestrator.catalog.catalog import Catalog
+from skill_orchestrator.catalog.unpinned import unpinned
+
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -19,8 +22,14 @@ class Tool:
     name: str
     source: Skill
     skill: Skill | None
-    # Whatever a format has worked out for this tool.
-    forms: dict[object, Any] = field(default_factory=dict, repr=False)
+    _forms: dict[object, Any] = field(default_factory=dict, repr=False)
+
+    def form(self, make: "Callable[[Tool], T]") -> T:
+        """`make(self)`, worked out once."""
+        if make not in self._forms:
+            self._forms[make] = make(self)
+        made: T = self._forms[make]
+        return made
 
     @property
     def effect(self) -> Effect:
@@ -71,7 +80,7 @@ class ToolNames:
         for name in taken.values():
             versions = catalog.versions(name)
             try:
-                current = choose(f"{name}@{pins[name]}" if name in pins else name, versions)
+                current = unpinned(catalog, pins, name)
             except UnknownSkill as error:
                 self.nameless[f"{name}@{pins[name]}"] = error.message
                 continue

@@ -1,5 +1,6 @@
 """The skills that one caller's model is offered, and the way back from a tool call."""
 
+import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -13,7 +14,7 @@ from skill_orchestrator.adapters.tool import Tool, ToolNames
 from skill_orchestrator.catalog.derived import derived
 from skill_orchestrator.orchestrator import Orchestrator
 
-__all__ = ["MOST_LISTED", "Tool", "Toolset"]
+__all__ = ["MOST_LISTED", "Tool", "Toolset", "toolset_of"]
 
 # Providers take about 128 tools in a request, and the host may have some of its own.
 MOST_LISTED = 100
@@ -73,7 +74,7 @@ class Toolset:
 
         skills = await ranked(self.orchestrator.catalog, query, self.semantic)
         tools = self._names().by_skill
-        usable = (skill for skill in skills if skill in tools and self._chosen(skill))
+        usable = (skill for skill in skills if skill in tools and self.chosen(skill))
         return [tools[skill] for skill in islice((s for s in usable if not self._reason_against(s)), limit)]
 
     async def find(self, name: str, args: Any = None) -> tuple[Tool | None, Any]:
@@ -120,15 +121,24 @@ class Toolset:
         """The files that `text` leaves out."""
         return files_of(result)
 
+    def chosen(self, skill: Skill) -> bool:
+        """Whether `only` lets this skill in."""
+        return self.only is None or self._fits(skill.name)
+
+    def report(self) -> None:
+        """Name each withheld skill once. Unless logging is configured, that goes to standard error."""
+        told = derived(self.orchestrator.catalog, _nothing_told)
+        for place, reason in self.withheld.items():
+            if (place, reason) not in told:
+                told.add((place, reason))
+                logging.getLogger("skill_orchestrator.tools").warning("%s is not offered: %s", place, reason)
+
     def _names(self) -> ToolNames:
         return derived(self.orchestrator.catalog, ToolNames, self.orchestrator.pins)
 
     def _named(self, name: str) -> Tool | None:
         tool = self._names().by_name.get(name)
-        return tool if tool and self._chosen(tool.source) else None
-
-    def _chosen(self, skill: Skill) -> bool:
-        return self.only is None or self._fits(skill.name)
+        return tool if tool and self.chosen(tool.source) else None
 
     def _fits(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) or name.partition(".")[0] == pattern for pattern in self.only or ())
@@ -144,7 +154,15 @@ class Toolset:
             for place, reason in (withheld | names.nameless).items()
             if self.only is None or "@" not in place or self._fits(place.partition("@")[0])
         }
-        return [names.by_skill[skill] for skill in skills if skill in names.by_skill and self._chosen(skill)]
+        return [names.by_skill[skill] for skill in skills if skill in names.by_skill and self.chosen(skill)]
 
     async def _unknown(self, name: str) -> SkillError:
         return unknown(name, [tool.name for tool in await self._offered()])
+
+
+def toolset_of(skills: Orchestrator | Toolset) -> Toolset:
+    return skills if isinstance(skills, Toolset) else Toolset(skills)
+
+
+def _nothing_told(_: object) -> set[tuple[str, str]]:
+    return set()

@@ -1,13 +1,17 @@
 """Find skills by what they do."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING
 
-from skill_core import Skill, TooLarge
+from skill_core import Contract, Effect, Skill, TooLarge, UnknownSkill
 from skill_core.hosting import Schema, in_thread, subschemas
 from skill_orchestrator.catalog.catalog import Catalog
 from skill_orchestrator.catalog.derived import derived
 from skill_orchestrator.catalog.search_words import WordIndex
+from skill_orchestrator.catalog.unpinned import unpinned
 from skill_orchestrator.extras import needs_extra
 
 if TYPE_CHECKING:
@@ -24,13 +28,18 @@ class _Index:
         for place, skill in enumerate(self.skills):
             for name in (skill.name, skill.tool_name):
                 self.exact.setdefault(name, []).append(place)
-        self.meaning: MeaningIndex | None = None
+        self._meaning: MeaningIndex | None = None
+        self._lock = threading.Lock()
 
-    def embed(self) -> "MeaningIndex":
-        with needs_extra("semantic"):
-            from skill_orchestrator.catalog.search_meaning import MeaningIndex
+    def by_meaning(self, query: str, by_words: Mapping[int, float]) -> list[int]:
+        """It blocks, so it runs on a thread."""
+        with self._lock:
+            if self._meaning is None:
+                with needs_extra("semantic"):
+                    from skill_orchestrator.catalog.search_meaning import MeaningIndex
 
-        return MeaningIndex(self.skills)
+                    self._meaning = MeaningIndex(self.skills)
+        return self._meaning.order(query, by_words)
 
 
 async def ranked(catalog: Catalog, query: str, semantic: bool = False) -> Iterator[Skill]:
@@ -43,8 +52,7 @@ async def ranked(catalog: Catalog, query: str, semantic: bool = False) -> Iterat
         return iter(index.skills)
     scores = index.words.scores(query)
     if semantic:
-        meaning = index.meaning = index.meaning or await in_thread(index.embed)
-        order = await in_thread(lambda: meaning.order(query, scores))
+        order = await in_thread(lambda: index.by_meaning(query, scores))
     else:
         order = sorted(scores, key=scores.__getitem__, reverse=True)
     if named := index.exact.get(query):
@@ -52,7 +60,39 @@ async def ranked(catalog: Catalog, query: str, semantic: bool = False) -> Iterat
     return map(index.skills.__getitem__, order)
 
 
-def mentions(schema: Schema, kind: str) -> bool:
+async def search(
+    catalog: Catalog,
+    pins: Mapping[str, int],
+    refusal: Callable[[Skill], object],
+    query: str,
+    limit: int,
+    semantic: bool,
+    tag: str | None,
+    effect: str | Iterable[str] | None,
+    takes: str | None,
+    gives: str | None,
+) -> list[Contract]:
+    """See `Orchestrator.search`."""
+    if limit < 1:
+        raise ValueError("limit must be at least 1.")
+    effects = None if effect is None else {*map(Effect, [effect] if isinstance(effect, str) else effect)}
+
+    def wanted(skill: Skill) -> bool:
+        with suppress(UnknownSkill):
+            return (
+                (tag is None or tag in skill.tags)
+                and (effects is None or skill.effect in effects)
+                and (takes is None or _mentions(skill.input.schema, takes))
+                and (gives is None or _mentions(skill.output.schema, gives))
+                and skill is unpinned(catalog, pins, skill.name)
+                and not refusal(skill)
+            )
+        return False
+
+    return [skill.contract for skill in islice(filter(wanted, await ranked(catalog, query, semantic)), limit)]
+
+
+def _mentions(schema: Schema, kind: str) -> bool:
     """Whether a schema has a field, model, format or JSON type of this name. `file` and `code` are types too."""
     kind = kind.casefold()
     for node in subschemas(schema):

@@ -13,11 +13,14 @@ COMMANDS = {
     "call": "call:call",
     "contract": "contract:contract",
     "describe": "look:describe",
+    "docs": "docs:docs",
     "doctor": "doctor:doctor",
     "list": "look:list_skills",
     "lock": "contract:lock",
     "new": "new:new",
     "repl": "repl:repl",
+    "search": "search:search",
+    "tools": "tools:tools",
 }
 
 

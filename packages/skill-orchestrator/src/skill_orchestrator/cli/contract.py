@@ -16,7 +16,7 @@ from skill_orchestrator.host.config import ConfigError
 from skill_orchestrator.orchestrator import Orchestrator
 
 
-async def _select(skills: Orchestrator, names: Iterable[str]) -> list[Skill]:
+async def select(skills: Orchestrator, names: Iterable[str]) -> list[Skill]:
     """Every version of a name, namespace or pattern; one version of a pinned name."""
     chosen = []
     for name in names:
@@ -44,7 +44,7 @@ def _show(session: Session, report: Report, verdict: str) -> int:
 async def dump(session: Session, names: tuple[str, ...]) -> None:
     """Print contracts as stable JSON. A NAME may be a namespace or a pattern; without one, all."""
     async with session.open() as skills:
-        chosen = await _select(skills, names or "*")
+        chosen = await select(skills, names or "*")
     session.print(dump_contracts(skill.contract for skill in chosen).rstrip("\n"))
 
 
@@ -87,7 +87,7 @@ async def lock(session: Session, names: tuple[str, ...], check: bool) -> int:
             report = check_lock(locked, skills.catalog)
             advice = "This would break your calls. Install the locked version, or adapt and run `skills lock NAME`."
             return _show(session, report, advice if report.breaking else "The installed skills fit the lock.")
-        chosen = await _select(skills, names or [f"{old.name}@{major(old)}" for old in locked] or "*")
+        chosen = await select(skills, names or [f"{old.name}@{major(old)}" for old in locked] or "*")
     pinned: dict[str, Contract] = {old.name: old for old in locked}
     pinned |= {skill.name: skill.contract for skill in sorted(chosen, key=lambda skill: skill.release)}
     draft = path.with_suffix(".lock.new")

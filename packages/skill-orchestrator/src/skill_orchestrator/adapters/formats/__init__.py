@@ -1,0 +1,1 @@
+"""How each model provider writes a tool, a call and a result."""

@@ -1,0 +1,130 @@
+"""Skills as a model provider's tools: the definitions to send, and one function that runs a reply."""
+
+import asyncio
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+from pydantic_core import to_json
+
+from skill_core import InvalidInput, Result
+from skill_orchestrator.adapters.formats import anthropic, gemini, openai, prompt
+from skill_orchestrator.adapters.formats.wire import Answer, ToolCall, viewable
+from skill_orchestrator.adapters.toolset import Tool, Toolset, toolset_of
+from skill_orchestrator.orchestrator import Orchestrator
+
+FormatName = Literal["openai", "openai-responses", "anthropic", "gemini", "prompt"]
+FORMATS = {
+    "openai": openai.CHAT,
+    "openai-responses": openai.RESPONSES,
+    "anthropic": anthropic.MESSAGES,
+    "gemini": gemini.GENERATE_CONTENT,
+    "prompt": prompt.TEXT,
+}
+
+
+class Messages(list[Any]):
+    """What to append to the conversation. `results` holds the result of each call that was made, in order."""
+
+    results: tuple[Result, ...] = ()
+
+
+class _Step(NamedTuple):
+    call: ToolCall
+    tool: Tool | None
+    args: Any
+    how: dict[str, Any]
+
+
+class Provider:
+    """`strict` asks for strict definitions, for each tool that can have one.
+
+    With `files`, the images and PDFs in results are sent to the model. Turn it off for a model that reads only text.
+    """
+
+    def __init__(
+        self, skills: Orchestrator | Toolset, format: FormatName, *, strict: bool = False, files: bool = True
+    ) -> None:
+        if format not in FORMATS:
+            raise ValueError(f"The format is one of {', '.join(FORMATS)}, not {format!r}.")
+        self.toolset = toolset_of(skills)
+        self.format = format
+        self.strict = strict
+        self.files = files
+        self._wire = FORMATS[format]
+
+    async def tools(self, *, quiet: bool = False) -> list[Any]:
+        """The value for a request's `tools`. Unless `quiet`, each skill that is left out is named once in the log."""
+        definitions = self._wire.define(await self.toolset.tools(), self.strict, self.toolset.withheld)
+        if not quiet:
+            self.toolset.report()
+        return definitions
+
+    async def prompt(self, *, quiet: bool = False) -> str:
+        """For the `prompt` format: the text to put in the system prompt."""
+        if self.format != "prompt":
+            raise ValueError(f"The {self.format} format has tool calling: use `tools()`.")
+        return prompt.block(await self.tools(quiet=quiet))
+
+    async def run(
+        self, reply: Any, *, conversation: str | None = None, turn: int | str | None = None, **how: Any
+    ) -> Messages:
+        """Run a reply's tool calls, and return the model's own message followed by the answers. Empty without calls.
+
+        Reads that stand together run at once. A write waits for all before it, and all after it wait for the write.
+        With `conversation` and `turn`, running the same turn again replays its writes. `how` goes to each call.
+        """
+        if (conversation is None) != (turn is None) or conversation == "" or "idempotency_key" in how:
+            raise ValueError("To make writes safe to repeat, give both a conversation id and a turn.")
+        try:
+            own, calls = self._wire.read(reply)
+        except (LookupError, TypeError, AttributeError) as error:
+            raise ValueError(
+                f"This {type(reply).__name__} is not a whole reply in the {self.format} format."
+            ) from error
+        if not calls:
+            return Messages()
+        steps, seen = [], Counter[str]() if conversation else None
+        for call in calls:
+            tool, args = await self.toolset.find(call.name, call.args)
+            # Arguments that came through `skills_call` were not shaped by the skill's strict definition.
+            if self.strict and self._wire.restore and tool and args is call.args:
+                args = self._wire.restore(tool, args)
+            keyed = how
+            if seen is not None and tool and tool.skill and tool.skill.writes:
+                seen[tool.name] += 1
+                keyed = how | {"idempotency_key": _key(conversation, turn, tool.name, seen[tool.name])}
+            steps.append(_Step(call, tool, args, keyed))
+        results: list[Result | None] = []
+        for group in _groups(steps):
+            results += (
+                [await self._call(group[0])] if len(group) == 1 else await asyncio.gather(*map(self._call, group))
+            )
+        messages = Messages(own + self._wire.write([*map(self._answer, calls, results)]))
+        messages.results = tuple([result for result in results if result is not None])
+        return messages
+
+    async def _call(self, step: _Step) -> Result | None:
+        return None if step.call.refusal else await self.toolset.run(step.call.name, step.tool, step.args, **step.how)
+
+    def _answer(self, call: ToolCall, result: Result | None) -> Answer:
+        if result is None:
+            return Answer(call, False, to_json({"error": InvalidInput(call.refusal).to_dict()}).decode())
+        files = self.toolset.files(result) if self.files else ()
+        return Answer(call, result.ok, self.toolset.text(result), files and viewable(files))
+
+
+def _groups(steps: Iterable[_Step]) -> list[list[_Step]]:
+    groups: list[list[_Step]] = []
+    reading = False
+    for step in steps:
+        reads = not (step.tool and step.tool.source.writes)
+        groups[-1].append(step) if reads and reading else groups.append([step])
+        reading = reads
+    return groups
+
+
+def _key(*place: object) -> str:
+    """A provider's call ids repeat, so a write is known by where it stands: the nth call of a tool in a turn."""
+    return "turn-" + hashlib.sha256(to_json([*map(str, place)])).hexdigest()[:40]

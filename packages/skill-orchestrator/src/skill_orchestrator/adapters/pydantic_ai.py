@@ -1,0 +1,64 @@
+"""Skills as a pydantic-ai toolset."""
+
+from typing import Any
+
+from pydantic_core import SchemaValidator, core_schema
+
+from skill_orchestrator.adapters.formats.schemas import portable
+from skill_orchestrator.adapters.formats.wire import viewable
+from skill_orchestrator.adapters.toolset import Tool, Toolset, toolset_of
+from skill_orchestrator.extras import needs_extra
+from skill_orchestrator.orchestrator import Orchestrator
+
+with needs_extra("pydantic-ai"):
+    from pydantic_ai import BinaryContent, RunContext, ToolDefinition
+    from pydantic_ai.exceptions import ToolFailed
+    from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
+
+# The skill validates, so that every door gives the same errors.
+_ANYTHING = SchemaValidator(core_schema.any_schema())
+
+
+class SkillsToolset(AbstractToolset[Any]):
+    """`Agent(model, toolsets=[SkillsToolset(skills)])`. The tools are listed anew for each step of a run.
+
+    With `files`, the images and PDFs in results are sent to the model. `how` goes to each call.
+    """
+
+    def __init__(self, skills: Orchestrator | Toolset, *, id: str = "skills", files: bool = True, **how: Any) -> None:
+        self.toolset = toolset_of(skills)
+        self._id, self._files, self._how = id, files, how
+
+    @property
+    def id(self) -> str:
+        return self._id
+
+    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        tools = await self.toolset.tools()
+        self.toolset.report()
+        return {
+            tool.name: ToolsetTool(
+                toolset=self, tool_def=tool.form(_definition), max_retries=ctx.max_retries, args_validator=_ANYTHING
+            )
+            for tool in tools
+        }
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
+    ) -> Any:
+        result = await self.toolset.call(name, tool_args, **self._how)
+        text = self.toolset.text(result)
+        if not result.ok:
+            # ModelRetry would tell the model to try again, which after `outcome_unknown` it must not.
+            raise ToolFailed(text)
+        files = viewable(self.toolset.files(result)) if self._files else []
+        return [text, *(BinaryContent(file.data, media_type=file.media_type) for file in files)] if files else text
+
+
+def _definition(tool: Tool) -> ToolDefinition:
+    return ToolDefinition(
+        name=tool.name,
+        description=tool.description,
+        parameters_json_schema=tool.form(portable),
+        sequential=tool.source.writes,
+    )
