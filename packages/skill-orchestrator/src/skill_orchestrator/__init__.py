@@ -1,8 +1,25 @@
 """Host skills for AI agents."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from skill_orchestrator.host.config import Config, ConfigError
 from skill_orchestrator.host.discover import discover
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.policy.rules import Policy
 
-__all__ = ["Config", "ConfigError", "Orchestrator", "Policy", "discover"]
+if TYPE_CHECKING:
+    from skill_orchestrator.adapters.providers import Provider
+    from skill_orchestrator.adapters.toolset import Toolset
+
+__all__ = ["Config", "ConfigError", "Orchestrator", "Policy", "Provider", "Toolset", "discover"]
+
+# Imported on first use, so that a plain call does not pay for them.
+_LATE = {"Provider": "adapters.providers", "Toolset": "adapters.toolset"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LATE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_LATE[name]}"), name)
