@@ -143,6 +143,7 @@ class Twin(NotFound):
         (add, {"name": "a." + "b" * 68}, "at most 64"),
         (add, {"version": "1.0"}, "three numbers"),
         (add, {"timeout": 0}, "above 0"),
+        (add, {"max_input_depth": 128}, "at most 127"),
         (add, {"errors": ValueError}, "subclasses of SkillError"),
         (add, {"errors": Nameless}, "dotted code"),
         (add, {"errors": NotFound | Twin}, "two errors have the code"),

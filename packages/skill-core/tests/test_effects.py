@@ -98,6 +98,26 @@ async def test_a_timeout_stops_the_function(effect, expected):
     assert cleaned
 
 
+async def test_each_call_ends_at_its_own_deadline_and_a_cancellation_at_that_moment_still_counts():
+    @define
+    async def nap(seconds: float, cancel: bool = False) -> None:
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            if cancel:
+                asyncio.current_task().cancel()
+
+    runtime = Runtime()
+    calls = [(60, 0.2), (0.1, 60), (60, 0.01)]
+    results = await asyncio.gather(*(runtime.call(nap, {"seconds": wait}, timeout=limit) for wait, limit in calls))
+    assert [result.code for result in results] == ["timeout", "ok", "timeout"]
+    assert results[0].meta["duration_ms"] >= 200
+    assert (await runtime.call(nap, {"seconds": 60}, timeout=0.01)).code == "timeout"
+    assert asyncio.current_task().cancelling() == 0
+    with pytest.raises(asyncio.CancelledError):
+        await asyncio.create_task(runtime.call(nap, {"seconds": 60, "cancel": True}, timeout=0.01))
+
+
 async def test_one_attempt_can_be_bounded():
     delays = [60, 0]
 

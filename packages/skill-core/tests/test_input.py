@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
 from typing_extensions import TypedDict
 
 from skill_core import File, Model, Skill
-from skill_core._input import deeper_than
+from skill_core._size import deeper_than
 
 
 class Address(BaseModel):
@@ -172,6 +172,27 @@ async def test_size_and_depth_are_limited_in_every_form():
     ]:
         assert (await typed(given)).code == "too_large"
     assert (await echo(Letter, max_input_bytes=2**21)(code="x" * 2**20)).ok
+
+
+async def test_depth_is_limited_whatever_the_schema():
+    class Flat(Model):
+        rows: list[Address] = Field(default_factory=list)
+        pair: tuple[int, int] | None = None
+
+    class Shallow(Model):
+        rows: list[Address]
+        again: list[Address] = Field(default_factory=list)
+
+    class Tree(Model):
+        trees: list["Tree"] = Field(default_factory=list)
+
+    rows = [{"zip": "1" * 200}]
+    assert (await echo(Shallow)(rows=rows)).ok
+    assert (await echo(Shallow, max_input_depth=2)(rows=rows)).code == "too_large"
+    assert (await echo(Shallow)(rows=nested(70))).code == "too_large"
+    assert (await echo(Flat)(rows=rows)).ok
+    assert (await echo(Tree)('{"trees":[' * 33 + "]}" * 33)).code == "too_large"
+    assert (await typed('{"code": "' + "x" * 200)).code == "invalid_input"
 
 
 def test_depth_is_measured_as_a_parser_would():

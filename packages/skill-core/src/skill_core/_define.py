@@ -17,6 +17,7 @@ from skill_core._naming import NAME
 from skill_core._output import TypedOutput
 from skill_core._retry import Retry
 from skill_core._signature import Signature
+from skill_core._size import DEEPEST
 from skill_core._skill import Skill
 
 if TYPE_CHECKING:
@@ -75,6 +76,8 @@ def skill(
             )
         if not min(timeout, max_input_bytes, max_input_depth, max_output_bytes) > 0:
             raise DefinitionError("the timeout and the size limits must be above 0.")
+        if max_input_depth > DEEPEST:
+            raise DefinitionError(f"max_input_depth may be at most {DEEPEST}.")
         signature = Signature(function, returns)
         mapped = dict(raises or {})
         return Skill(

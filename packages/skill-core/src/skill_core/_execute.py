@@ -1,12 +1,11 @@
 """The end of the call path: attempts within the deadline, the output check, and the truth about what happened."""
 
 import asyncio
-import types
-from collections.abc import Coroutine, Generator
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from skill_core._call import Call, Handler, current
+from skill_core._deadline import Expired, alarm
 from skill_core._errors import CallError, OutcomeUnknown, PartlyDone, SkillError, TimedOut, internal
 from skill_core._invoke import invoker
 from skill_core._result import Failure, Result, Success
@@ -35,7 +34,7 @@ def executor(skill: "Skill[Any, Any, Any]", supplies: Supplies) -> Handler:
                 value = finished.value
             else:
                 deadline = min(call.deadline, now + attempt_timeout) if attempt_timeout else call.deadline
-                value = await _until(deadline, running, pending)
+                value = await alarm().finish(running, pending, deadline)
         except (Exception, SystemExit) as raised:
             return _failed(call, raised)
         except asyncio.CancelledError as raised:
@@ -76,40 +75,10 @@ def executor(skill: "Skill[Any, Any, Any]", supplies: Supplies) -> Handler:
     return execute
 
 
-async def _until(deadline: float, running: Coroutine[Any, Any, Any], pending: Any) -> Any:
-    timer = asyncio.timeout(deadline - monotonic())
-    try:
-        async with timer:
-            return await _resume(running, pending)
-    except Exception:
-        if timer.expired():
-            raise _Expired from None
-        raise
-
-
-class _Expired(Exception):
-    pass
-
-
-@types.coroutine
-def _resume(running: Coroutine[Any, Any, Any], pending: Any) -> Generator[Any, None, Any]:
-    """Await a coroutine that has already run up to its first wait."""
-    while True:
-        try:
-            yield pending
-        except BaseException as thrown:
-            try:
-                pending = running.throw(thrown)
-            except StopIteration as finished:
-                return finished.value
-        else:
-            return (yield from running)
-
-
 def _failed(call: Call, raised: BaseException) -> SkillError:
     """Name an attempt's failure, and record what it may have changed."""
     began = call.applied == "unknown"
-    error = TimedOut(uncertain=began) if isinstance(raised, _Expired) else as_declared(call.skill, raised)
+    error = TimedOut(uncertain=began) if isinstance(raised, Expired) else as_declared(call.skill, raised)
     if began and (error.uncertain or (error.code == "internal" and not error.settled)):
         # A nested call has reported its own outcome already.
         call.learn("no" if error.settled and error.code != "outcome_unknown" else "unknown")

@@ -12,22 +12,7 @@ from skill_core._fields import File
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
 from skill_core._repair import Repairer
 from skill_core._schema import Schema, adjust, checker, publish
-
-_BRACKETS = bytes.maketrans(b"{}", b"[]")
-_OTHER_BYTES = bytes(set(range(256)) - set(b'"[]{}'))
-
-
-def deeper_than(text: bytes, limit: int) -> bool:
-    """Measure the nesting of JSON text without parsing it."""
-    marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_BRACKETS, _OTHER_BYTES)
-    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
-    if b"[" * (limit + 1) in brackets:
-        return True
-    for _ in range(limit):
-        if b"[]" not in brackets:
-            return False
-        brackets = brackets.replace(b"[]", b"")
-    return b"[]" in brackets
+from skill_core._size import deeper_than, deepest
 
 
 def _stand_in(value: object) -> Any:
@@ -58,6 +43,7 @@ class Input:
             return self._from_text(text) if text is raw else self._from_object(raw, text)
         except (ValidationError, _Unfit) as error:
             refusal = error
+        self._measure_depth(text)
         # A model instance has no slips to repair, and its JSON would have its secrets masked.
         if not isinstance(raw, BaseModel) and b"**********" not in (b"" if text is raw else text):
             mended = self._mend(text)
@@ -86,12 +72,20 @@ class Input:
             raise InvalidInput("The arguments cannot be written as JSON. Send valid Unicode text.") from None
 
     def _measure(self, text: str | bytes) -> None:
-        if len(text) <= self.max_bytes and isinstance(text, str):
-            text = text.encode(errors="replace")
-        if isinstance(text, str) or len(text) > self.max_bytes:
-            limit = self.max_bytes
+        limit, size = self.max_bytes, len(text)
+        if isinstance(text, str) and size <= limit < size * 4 and not text.isascii():
+            size = len(text.encode(errors="replace"))
+        if size > limit:
             raise TooLarge(f"The arguments are over {limit:,} bytes. Send less at a time.", details={"limit": limit})
-        if deeper_than(text, self.max_depth):
+        if self._may_nest_deeply:
+            self._measure_depth(text)
+
+    @cached_property
+    def _may_nest_deeply(self) -> bool:
+        return deepest(self.schema) > self.max_depth
+
+    def _measure_depth(self, text: str | bytes) -> None:
+        if len(text) > self._surely_small and deeper_than(text, self.max_depth):
             raise self._too_deep()
 
     def _too_deep(self) -> TooLarge:
@@ -105,8 +99,7 @@ class Input:
             reason = error if isinstance(error, ValueError) else "they are not valid Unicode"
             raise InvalidInput(f"The arguments are not JSON: {reason}. Send one JSON object.") from None
         mended: bytes = self._as_text(self._repairer.repair(data or (None if data == "" else data), self.schema))
-        if deeper_than(mended, self.max_depth):
-            raise self._too_deep()
+        self._measure_depth(mended)
         return mended
 
     @cached_property
