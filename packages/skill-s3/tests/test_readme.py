@@ -13,7 +13,7 @@ async def test_the_example_prints_what_it_shows(monkeypatch, capsys, moto):
     moto.client.delete_object(Bucket="reports", Key="2027/q1.csv")
     example = re.search(r"```python\n(.*?)```", README, re.DOTALL)[1]
     await eval(compile(example, "README.md", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {})
-    assert capsys.readouterr().out.splitlines() == re.findall(r"# ?> (.*)", example)
+    assert capsys.readouterr().out.splitlines() == re.findall(r"#> (.*)", example)
 
 
 def test_the_tables_name_every_skill_and_error_code():

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
-from functools import partial
 from typing import Any
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -31,7 +30,10 @@ log = logging.getLogger("skill_s3")
 
 async def download(client: Client, at: Location, file: OpenFile, progress: Progress) -> Stat:
     """Write one version of an object into a file."""
-    sink = partial(asyncio.to_thread, file.write)
+
+    async def sink(position: int, chunk: bytes) -> None:
+        await asyncio.to_thread(file.write, position, chunk)
+
     found = await client.stream(at, 0, PART, sink)
 
     async def fetch(offset: int, length: int) -> None:

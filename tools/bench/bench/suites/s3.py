@@ -21,12 +21,13 @@ from typing import Any
 
 import skill_s3
 from bench.race import US, race
+from skill_core import skills_in
 from skill_orchestrator import Orchestrator
 from testbed.s3 import S3, SeaweedFS
 
 BUCKET = "bench"
 PEER = "boto3 in threads"
-SKILLS = [skill_s3.read, skill_s3.stat, skill_s3.list_objects, skill_s3.write, skill_s3.upload, skill_s3.download]
+SKILLS = skills_in(skill_s3)
 
 
 async def main() -> None:
