@@ -34,7 +34,8 @@ async def main() -> None:
     halves = sys.argv[1:] or ["calls", "transfers"]
     with SeaweedFS() as server, tempfile.TemporaryDirectory() as folder:
         os.environ.update(server.environment, SKILL_S3_ALLOW=server.create_bucket(BUCKET), SKILL_S3_FOLDER=folder)
-        server.client.put_object(Bucket=BUCKET, Key="first", Body=b"1")  # Waits until the server takes writes.
+        for key in ("first", "second"):  # A young server takes one write, and holds the next until it has warmed up.
+            server.client.put_object(Bucket=BUCKET, Key=key, Body=b"1")
         if "calls" in halves:
             asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32))
             async with Orchestrator(SKILLS) as skills:
