@@ -6,16 +6,30 @@ from typing import TYPE_CHECKING
 from skill_orchestrator.host.config import Config, ConfigError
 from skill_orchestrator.host.discover import discover
 from skill_orchestrator.orchestrator import Orchestrator
-from skill_orchestrator.policy.rules import Policy
+from skill_orchestrator.policy.rules import Breaker, Policy, Rollout
+from skill_orchestrator.store.location import StoreDown
 
 if TYPE_CHECKING:
     from skill_orchestrator.adapters.providers import Provider
     from skill_orchestrator.adapters.toolset import Toolset
+    from skill_orchestrator.store.approvals import ApprovalRequest
 
-__all__ = ["Config", "ConfigError", "Orchestrator", "Policy", "Provider", "Toolset", "discover"]
+__all__ = [
+    "ApprovalRequest",
+    "Breaker",
+    "Config",
+    "ConfigError",
+    "Orchestrator",
+    "Policy",
+    "Provider",
+    "Rollout",
+    "StoreDown",
+    "Toolset",
+    "discover",
+]
 
 # Imported on first use, so that a plain call does not pay for them.
-_LATE = {"Provider": "adapters.providers", "Toolset": "adapters.toolset"}
+_LATE = {"ApprovalRequest": "store.approvals", "Provider": "adapters.providers", "Toolset": "adapters.toolset"}
 
 if not TYPE_CHECKING:
 

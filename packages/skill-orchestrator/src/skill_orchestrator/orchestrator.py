@@ -1,14 +1,40 @@
 """A runtime with a catalog and policies: the one call path behind every door."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
 
-from skill_core import Caller, Contract, DefinitionError, Disabled, NotConfigured, Result, Runtime, Skill, SkillError
+from skill_core import (
+    Caller,
+    Contract,
+    DefinitionError,
+    NotConfigured,
+    Result,
+    Runtime,
+    Skill,
+    SkillError,
+    UnknownSkill,
+)
 from skill_core.hosting import LOCAL, Call, Handler, Route, choose, get_logger, unknown
 from skill_orchestrator.catalog.catalog import Catalog
 from skill_orchestrator.catalog.source import Source
-from skill_orchestrator.policy.rules import Policy, policy_for
+from skill_orchestrator.policy.chain import Chain
+from skill_orchestrator.policy.gate import Gate
+from skill_orchestrator.policy.health import CHECK_SECONDS, Checks, Readiness, summarise
+from skill_orchestrator.policy.rollout import versions_for
+from skill_orchestrator.policy.rules import Policy, Rollout
+from skill_orchestrator.policy.statistics import Tally, counting
+from skill_orchestrator.policy.switches import FRESH_SECONDS, Switches
+from skill_orchestrator.policy.tracing import tracer_for, tracing
+from skill_orchestrator.store.location import locate
+
+if TYPE_CHECKING:
+    from skill_orchestrator.policy.approval import Approvals, Approver
+    from skill_orchestrator.policy.audit import Audit
+    from skill_orchestrator.policy.keys import Keys
+    from skill_orchestrator.policy.metrics import Metrics
 
 # Given a skill and the rest of its path, returns the path with a step in front; or `inner`, to stay out of it.
 Wrapper = Callable[[Skill, Handler], Handler]
@@ -21,6 +47,8 @@ class Orchestrator(Runtime):
 
     `wrappers` see each call after its input is validated, the first outermost. `pins` holds the major version that
     an unpinned name stands for. With `watch`, changed sources are read again while the orchestrator is entered.
+    `store` and `redis` are URLs, `approve` is asked about each call that needs approval, and `tracing` is a flag or
+    an OpenTelemetry tracer provider.
     """
 
     def __init__(
@@ -32,6 +60,10 @@ class Orchestrator(Runtime):
         wrappers: Iterable[Wrapper] = (),
         pins: Mapping[str, int] | None = None,
         watch: bool = False,
+        store: str | None = None,
+        redis: str | None = None,
+        approve: "Approver | None" = None,
+        tracing: Any = None,
         resources: Mapping[Any, Any] | None = None,
         settings: Mapping[str, Mapping[str, Any]] | None = None,
         default_settings: Mapping[str, Mapping[str, Any]] | None = None,
@@ -45,7 +77,15 @@ class Orchestrator(Runtime):
         self.wrappers = tuple(wrappers)
         self.pins = dict(pins or {})
         self._watch = watch
-        self._watcher: asyncio.Task[None] | None = None
+        self._watchers: list[asyncio.Task[None]] = []
+        self._tracing = tracing
+        self._chain = chain = Chain(locate(store), redis, approve)
+        self._paths: dict[str, tuple[Skill, list[Handler]]] = {}
+        self.switches = Switches(chain.location, lambda: chain.store, self.catalog.announce)
+        self._gate = Gate(self.policies, self.switches)
+        self._tallies: dict[str, Tally] = {}
+        self.observers.append(counting(self._tallies, self._record_exit))
+        self._health = Checks()
 
     async def resolve(self, target: str | Skill, call: Call | None = None) -> Skill:
         """The skill that a name means. Raises UnknownSkill, or NotConfigured if its package is broken."""
@@ -60,31 +100,65 @@ class Orchestrator(Runtime):
             if self.catalog.is_broken(namespace):
                 raise NotConfigured(f"The {namespace} skills failed to load. Ask the operator to run `skills doctor`.")
             raise unknown(name, {skill.name for skill in await self.skills(call.caller if call else LOCAL)})
-        return choose(f"{name}@{self.pins[name]}" if not pinned and name in self.pins else target, versions)
+        target = f"{name}@{self.pins[name]}" if not pinned and name in self.pins else target
+        # A pin that only the other side of a rollout fits still gets what it asks for.
+        with suppress(UnknownSkill):
+            return choose(target, self._meant_for(call.caller if call else LOCAL, name))
+        return choose(target, versions)
+
+    def _rollout(self, name: str) -> Rollout | None:
+        versions = self.catalog.versions(name)
+        return self._gate.policy(versions[-1]).rollout if len(versions) > 1 else None
+
+    def _meant_for(self, caller: Caller, name: str) -> Sequence[Skill]:
+        return versions_for(caller, self._rollout(name), self.catalog.versions(name))
+
+    async def route(self, target: str | Skill, call: Call | None = None) -> Route:
+        route = await super().route(target, call)
+        if isinstance(target, str) and self._rollout(route.skill.name):
+            # What this name means depends on who asks.
+            del self.routes[target]
+        return route
 
     def compose(self, skill: Skill) -> Route:
-        policy = policy_for(skill, self.policies)
-        if not policy.enabled:
-            return Route(skill, _disabled, skill.timeout)
-        handler = self.executing(skill)
+        policy = self._gate.policy(skill)
+        # Routes are dropped whenever the catalog or a switch changes, but breakers and caches live on.
+        owner, paths = self._paths.get(skill.meta_head, (None, []))
+        if owner is not skill:
+            keyless, keyed = self._chain.compose(skill, policy, self.executing(skill))
+            paths = [self._wrapped(skill, keyed)] * 2
+            # A wrapper may keep state, so it is made only once.
+            if keyless is not keyed and not self.wrappers:
+                paths[0] = self._wrapped(skill, keyless)
+            self._paths[skill.meta_head] = skill, paths
+        handler = self._gate.guarding(skill, *paths)
+        if tracer := tracer_for(self._tracing):
+            handler = tracing(tracer, skill, handler)
+        return Route(skill, handler, policy.timeout or skill.timeout)
+
+    def _wrapped(self, skill: Skill, handler: Handler) -> Handler:
         for wrapper in reversed(self.wrappers):
             handler = wrapper(skill, handler)
-        return Route(skill, self.validating(skill, handler), policy.timeout or skill.timeout)
+        return self.validating(skill, handler)
 
     def refusal(self, skill: Skill, caller: Caller = LOCAL) -> SkillError | None:
         """Why this caller may not use the skill, whatever the arguments."""
-        return None if policy_for(skill, self.policies).enabled else Disabled()
+        return self._gate.refusal(skill, caller)
+
+    async def _listed(self, caller: Caller) -> list[Skill]:
+        await self.catalog.load()
+        await self.switches.refresh()
+        return [skill for skill in self.catalog if skill in self._meant_for(caller, skill.name)]
 
     async def skills(self, caller: Caller = LOCAL) -> list[Skill]:
         """Every version of every skill that the caller may use, by name and version."""
-        await self.catalog.load()
-        return [skill for skill in self.catalog if not self.refusal(skill, caller)]
+        return [skill for skill in await self._listed(caller) if not self.refusal(skill, caller)]
 
     async def offer(self, caller: Caller = LOCAL) -> tuple[list[Skill], dict[str, str]]:
         """What to show a model: the skills that are allowed and configured, and the reason for each that is not."""
-        await self.catalog.load()
+        listed = await self._listed(caller)
         offered, withheld = [], self.catalog.problems
-        for skill in self.catalog:
+        for skill in listed:
             if reasons := [refusal] if (refusal := self.refusal(skill, caller)) else self.missing(skill):
                 withheld[skill.pin] = " ".join(reason.message for reason in reasons)
             else:
@@ -109,10 +183,11 @@ class Orchestrator(Runtime):
         """
         from skill_orchestrator.catalog.search import search
 
+        await self.switches.refresh()
         return await search(
             self.catalog,
             self.pins,
-            lambda skill: self.refusal(skill, caller),
+            lambda skill: self.refusal(skill, caller) or skill not in self._meant_for(caller, skill.name),
             query,
             limit,
             semantic,
@@ -121,6 +196,63 @@ class Orchestrator(Runtime):
             takes,
             gives,
         )
+
+    def _record_exit(self, call: Call, result: Result | None) -> None:
+        self._chain.record_exit(call, result, self._gate.policy(call.skill) if call.resolved else None)
+
+    @cached_property
+    def approvals(self) -> "Approvals":
+        from skill_orchestrator.policy.approval import Approvals
+
+        return Approvals(self._chain.store)
+
+    @cached_property
+    def audit(self) -> "Audit":
+        from skill_orchestrator.policy.audit import Audit
+
+        return Audit(self._chain.store)
+
+    @cached_property
+    def keys(self) -> "Keys":
+        from skill_orchestrator.policy.keys import Keys
+
+        return Keys(self._chain.store, self.resolve)
+
+    @cached_property
+    def metrics(self) -> "Metrics":
+        from skill_orchestrator.policy.metrics import Metrics
+
+        return Metrics(self._tallies)
+
+    def metrics_text(self) -> str:
+        """This process's statistics, in Prometheus's text format."""
+        return self.metrics.text()
+
+    def stats(self) -> list[dict[str, Any]]:
+        """Counts and times of this process's calls, by skill and version. A percentile is its bucket's upper end."""
+        return [tally.to_dict() for _, tally in sorted(self._tallies.items())]
+
+    async def store_health(self) -> list[SkillError]:
+        """Why the store cannot be used, if it cannot. This opens it."""
+        return await self._chain.check_store()
+
+    async def readiness(self, skill: str | Skill | None = None) -> Readiness:
+        """The health of one skill or of all, and of the store if they write. Raises UnknownSkill."""
+        listed = await self._listed(LOCAL) if skill is None else [await self.resolve(skill)]
+        await self.switches.refresh()
+        chosen = {one.name: one for one in listed}
+        checks = {name: partial(self.health, one, CHECK_SECONDS) for name, one in chosen.items()}
+        off = {name: [refusal] for name, one in chosen.items() if (refusal := self.refusal(one))}
+        running = {name: self._health.get(chosen[name].pin, checks[name]) for name in chosen if name not in off}
+        if any(chosen[name].writes for name in running):
+            running["store"] = self._health.get("store", self.store_health)
+        findings = dict(zip(running, await asyncio.gather(*running.values()), strict=True))
+        return summarise(off | findings, whole_host=skill is None)
+
+    async def _follow_switches(self) -> None:
+        while True:
+            await asyncio.sleep(FRESH_SECONDS / 2)
+            await self.switches.refresh(early=True)
 
     async def _keep_watch(self) -> None:
         while True:
@@ -134,18 +266,19 @@ class Orchestrator(Runtime):
                 get_logger().warning("not loaded", source=place, reason=reason)
 
     async def __aenter__(self) -> Self:
-        if self._watch and self._watcher is None:
-            self._watcher = asyncio.create_task(self._keep_watch())
+        if not self._watchers:
+            self._watchers = [asyncio.create_task(self._follow_switches())]
+            self._watchers += [asyncio.create_task(self._keep_watch())] if self._watch else []
         return self
 
     async def aclose(self) -> None:
-        if watcher := self._watcher:
-            self._watcher = None
-            watcher.cancel()
-            await asyncio.wait([watcher])
-        await super().aclose()
-        await self.catalog.aclose()
-
-
-async def _disabled(call: Call) -> Result:
-    return call.fail(Disabled())
+        watchers, self._watchers = self._watchers, []
+        if watchers := [watcher for watcher in watchers if watcher.cancel()]:
+            await asyncio.wait(watchers)
+        try:
+            await self._health.aclose()
+            await super().aclose()
+            await self.catalog.aclose()
+        finally:
+            await self.switches.aclose()
+            await self._chain.aclose()

@@ -50,8 +50,12 @@ class Catalog:
             self._failures[source] = explain(error)
         if list(source.skills) != list(before):
             vars(self).pop("_index", None)
-            for listener in list(self.listeners):
-                listener()
+            self.announce()
+
+    def announce(self) -> None:
+        """Tell the listeners that what may be called has changed."""
+        for listener in list(self.listeners):
+            listener()
 
     @cached_property
     def _index(self) -> _Index:

@@ -10,11 +10,16 @@ from skill_orchestrator.cli.session import Session
 
 # Each command's module and function.
 COMMANDS = {
+    "approvals": "approvals:approvals",
+    "audit": "audit:audit",
     "call": "call:call",
     "contract": "contract:contract",
     "describe": "look:describe",
+    "disable": "switch:disable",
     "docs": "docs:docs",
     "doctor": "doctor:doctor",
+    "enable": "switch:enable",
+    "keys": "keys:keys",
     "list": "look:list_skills",
     "lock": "contract:lock",
     "new": "new:new",

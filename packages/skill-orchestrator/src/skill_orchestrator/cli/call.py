@@ -6,6 +6,7 @@ import click
 
 from skill_core import Result
 from skill_orchestrator.cli.arguments import read_arguments
+from skill_orchestrator.cli.asking import approval_options
 from skill_orchestrator.cli.session import Session, command, printable
 
 
@@ -15,6 +16,7 @@ from skill_orchestrator.cli.session import Session, command, printable
 @click.option("--input", "file", type=click.File("rb"), help="A JSON file of arguments; - for standard input.")
 @click.option("--timeout", type=click.FloatRange(0, 1e9, min_open=True), help="Seconds, in place of the skill's own.")
 @click.option("--idempotency-key", help="Run once; a repeat with this key replays the result.")
+@click.option("--yes", "-y", is_flag=True, help="Approve the call without asking.")
 async def call(
     session: Session,
     name: str,
@@ -22,12 +24,20 @@ async def call(
     file: IO[bytes] | None,
     timeout: float | None,
     idempotency_key: str | None,
+    yes: bool,
 ) -> int:
     """Call one skill. NAME may pin a version, as in crm.get@1."""
     arguments = read_arguments(pairs, file)
     async with session.open() as skills:
         progress = None if session.as_json else show_progress
-        result = await skills.call(name, arguments, timeout=timeout, idempotency_key=idempotency_key, progress=progress)
+        result = await skills.call(
+            name,
+            arguments,
+            timeout=timeout,
+            idempotency_key=idempotency_key,
+            progress=progress,
+            options=approval_options(yes),
+        )
         session.warn(skills.catalog.problems)
         return show_result(session, result)
 

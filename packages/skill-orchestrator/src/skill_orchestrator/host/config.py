@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skill_core.hosting import protect
 from skill_orchestrator.policy.rules import Policy
@@ -25,6 +25,9 @@ class Config(BaseModel):
     folder: Path = Path()
     load: list[Path] = []
     installed: bool = True
+    store: str | None = Field(default=None, repr=False)
+    redis: str | None = Field(default=None, repr=False, pattern=r"^(redis|rediss|redis\+unix)://")
+    tracing: bool | None = None
     settings: dict[str, dict[str, Any]] = {}
     policy: list[Policy] = []
 

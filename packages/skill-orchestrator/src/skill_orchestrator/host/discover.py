@@ -13,6 +13,7 @@ from skill_orchestrator.catalog.packages import installed_packages
 from skill_orchestrator.catalog.source import Source
 from skill_orchestrator.host.config import Config, ConfigError, read_config
 from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.store.location import locate
 
 
 def discover(
@@ -37,9 +38,25 @@ def discover(
     options["sources"] = [*sources, *options.get("sources", ())]
     options["policies"] = [*config.policy, *options.get("policies", ())]
     options.setdefault("default_settings", config.settings)
+    options.setdefault("redis", os.environ.get("SKILLS_REDIS") or config.redis)
+    options.setdefault("tracing", config.tracing)
+    if "store" not in options:
+        options["store"] = _store(config)
     if "pins" not in options:
         options["pins"] = _pins(config.folder / LOCK_FILE)
     return Orchestrator(skills, **options)
+
+
+def _store(config: Config) -> str | None:
+    """The environment wins, so that a password need not be in the file."""
+    named = os.environ.get("SKILLS_STORE")
+    if (url := named or config.store) is None:
+        return None
+    try:
+        location = locate(url, Path() if named else config.folder)
+    except ValueError as error:
+        raise ConfigError(f"{'SKILLS_STORE' if named else 'store'}: {error}.") from None
+    return location.url or f"sqlite:///{location.file}"
 
 
 def _pins(lock: Path) -> dict[str, int]:

@@ -2,26 +2,91 @@
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from skill_core import Skill
+from skill_core import Effect, Skill
+
+_STRICT = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+_TEN_YEARS = 3650 * 86_400
+
+Seconds = Annotated[float, Field(ge=0, le=_TEN_YEARS, strict=True)]
+Count = Annotated[int, Field(ge=0, strict=True)]
+
+
+def _check_rate(rate: str) -> str:
+    from limits import parse_many
+
+    try:
+        if not rate or all(limit.amount for limit in parse_many(rate)):
+            return rate
+    except ValueError:
+        pass
+    raise ValueError('write a rate as "5/second", "100/15 minutes" or "5/second; 1000/day"')
+
+
+Rate = Annotated[str, AfterValidator(_check_rate)]
+
+
+class Breaker(BaseModel):
+    """After `failures` outages in a row, refuse calls for `reset` seconds, and then let one try."""
+
+    model_config = _STRICT
+
+    failures: Count = Field(default=5, gt=0)
+    reset: Seconds = 30
+
+
+class Rollout(BaseModel):
+    """Send this `share` of the callers, from 0 to 1, to `version`, and keep the others off it."""
+
+    model_config = _STRICT
+
+    version: str = Field(pattern=r"^[0-9]{1,9}(\.[0-9]{1,9}){0,2}$")
+    share: float = Field(ge=0, le=1)
+
+
+def _table_or_flag(value: Any) -> Any:
+    return {} if value is True else None if value is False else value
 
 
 class Policy(BaseModel):
-    """One `[[policy]]` table. It applies to the skills that fit both `match` and `tag`."""
+    """One `[[policy]]` table. It applies to the skills that fit both `match` and `tag`. Zero or "" is off."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = _STRICT
 
     match: str = "*"
     tag: str | None = None
     enabled: bool = True
-    timeout: float | None = Field(default=None, gt=0)
+    timeout: Seconds | None = Field(default=None, gt=0)
+    scopes: tuple[str, ...] | None = None
+    approval: bool | None = None
+    approval_ttl: Seconds = Field(default=3600, gt=0)
+    key_ttl: Seconds = Field(default=86_400, gt=0)
+    repeat_guard: Seconds = 600
+    audit: bool | None = None
+    rate: Rate = ""
+    total_rate: Rate = ""
+    concurrency: Count = 0
+    queue: Count = 100
+    cache: Seconds = 0
+    breaker: Annotated[Breaker | None, BeforeValidator(_table_or_flag)] = None
+    rollout: Annotated[Rollout | None, BeforeValidator(_table_or_flag)] = None
 
     def applies_to(self, skill: Skill) -> bool:
-        named = fnmatchcase(skill.name, self.match) or fnmatchcase(skill.pin, self.match)
-        return named and (self.tag is None or self.tag in skill.tags)
+        return fits(skill, self.match) and (self.tag is None or self.tag in skill.tags)
+
+
+def fits(skill: Skill, pattern: str) -> bool:
+    """Whether this is the skill's namespace, its name, its name with a version, or a pattern of those."""
+    names = skill.name, skill.pin, f"{skill.name}@{skill.version}"
+    return pattern == skill.namespace or any(fnmatchcase(name, pattern) for name in names[: 3 if "@" in pattern else 1])
+
+
+def is_workflow(skill: Skill) -> bool:
+    """Its steps get the approvals, locks and caching, so it needs none."""
+    return "workflow" in skill.tags
 
 
 def policy_for(skill: Skill, policies: Iterable[Policy]) -> Policy:
@@ -31,3 +96,13 @@ def policy_for(skill: Skill, policies: Iterable[Policy]) -> Policy:
         if policy.applies_to(skill):
             merged |= {name: getattr(policy, name) for name in policy.model_fields_set}
     return Policy.model_construct(**merged)
+
+
+def needs_approval(skill: Skill, policy: Policy) -> bool:
+    by_default = skill.effect is Effect.DESTRUCTIVE and not is_workflow(skill)
+    return by_default if policy.approval is None else policy.approval
+
+
+def is_audited(skill: Skill, policy: Policy) -> bool:
+    """Whether a call is recorded before it runs. One that takes an approval always is."""
+    return needs_approval(skill, policy) or (skill.writes if policy.audit is None else policy.audit)

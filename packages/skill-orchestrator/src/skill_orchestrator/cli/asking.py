@@ -1,0 +1,33 @@
+"""Ask the person at the terminal to approve a call."""
+
+import json
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from skill_orchestrator.cli.session import printable
+from skill_orchestrator.policy.operator import operator
+
+if TYPE_CHECKING:
+    from skill_orchestrator.store.approvals import ApprovalRequest
+
+
+def approval_options(yes: bool) -> dict[str, Any]:
+    """A call's `options`. With neither `--yes` nor a terminal, a request is left for `skills approvals`."""
+    if yes:
+        return {"approve": lambda request: True, "approver": f"{operator()} (--yes)"}
+    return {"approve": _ask, "approver": operator()} if sys.stdin.isatty() and sys.stderr.isatty() else {}
+
+
+def describe(request: "ApprovalRequest") -> str:
+    """All of the arguments, since what is cut off could be what matters."""
+    heading = f"{request.caller} asks to call {request.skill} {request.version}. {request.reason}"
+    return printable(f"{heading}\n{json.dumps(request.arguments, indent=2, ensure_ascii=False)}")
+
+
+def _ask(request: "ApprovalRequest") -> bool:
+    click.echo(f"{describe(request)}\nRun it? [y/N] ", nl=False, err=True)
+    # Unbuffered, because Python cannot exit while a thread waits inside a buffered read.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as terminal:
+        return terminal.readline().strip().lower() in (b"y", b"yes")

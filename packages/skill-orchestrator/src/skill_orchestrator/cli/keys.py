@@ -1,0 +1,46 @@
+"""`skills keys`."""
+
+import json
+
+import click
+
+from skill_orchestrator.cli.approvals import listing_group
+from skill_orchestrator.cli.look import show_table
+from skill_orchestrator.cli.session import Session, command, printable
+
+
+@command("list")
+async def list_unsettled(session: Session) -> None:
+    """List the idempotency keys whose call may or may not have happened."""
+    async with session.open() as skills:
+        rows = await skills.keys.unsettled()
+    if session.as_json:
+        session.print_json(rows)
+    else:
+        cells = ([row["at"], row["caller"], row["skill"], row["key"]] for row in rows)
+        show_table(session, ["Started", "Caller", "Skill", "Key"], cells)
+        session.print(f"{len(rows)} to settle.")
+
+
+@command()
+@click.argument("key")
+@click.option("--applied/--not-applied", default=None, help="What you found at the service. Not applied frees the key.")
+@click.option("--value", metavar="JSON", help="With --applied: the value that a repeat gets.")
+@click.option("--caller", help="Whose key it is, if several callers have it.")
+async def settle(session: Session, key: str, applied: bool | None, value: str | None, caller: str | None) -> None:
+    """Say what became of a call whose outcome is unknown."""
+    if applied is None:
+        raise click.UsageError("Check the service, then give --applied or --not-applied.")
+    try:
+        given = {} if value is None else {"value": json.loads(value)}
+    except (ValueError, RecursionError) as error:
+        raise click.UsageError(f"--value is not JSON: {error}.") from None
+    async with session.open() as skills:
+        await skills.keys.settle(key, applied=applied, caller=caller, **given)
+    if session.as_json:
+        session.print_json({"key": key, "applied": applied})
+    else:
+        session.print(printable(f"A repeat with {key} will {'not run' if applied else 'run'}."))
+
+
+keys = listing_group("keys", [list_unsettled, settle], "List and settle the keys whose outcome is unknown.")

@@ -1,0 +1,29 @@
+"""Which callers may use which skills."""
+
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+
+from skill_core import Caller, Forbidden, Skill
+from skill_orchestrator.policy.rules import Policy, fits
+
+# The scope for deciding on other callers' requests. It is about no skill, so `*` does not include it.
+APPROVE = "approve"
+
+
+def is_allowed(skill: Skill, policy: Policy, held: Collection[str]) -> bool:
+    """A skill that lists scopes needs them all. Any other needs a scope that names it, such as `crm` or `crm:read`."""
+    if needed := _needed(skill, policy):
+        return all(any(fnmatchcase(scope, pattern) for pattern in held) for scope in needed)
+    return any(fits(skill, scope if skill.writes else scope.removesuffix(":read")) for scope in held)
+
+
+def forbidden(skill: Skill, policy: Policy, caller: Caller) -> Forbidden:
+    scopes = [scope for scope in _needed(skill, policy) or [skill.namespace] if scope not in caller.scopes]
+    return Forbidden(
+        f"You may not call {skill.name}. Do not try again; ask the operator for the scope {' and '.join(scopes)}.",
+        details={"scopes": scopes},
+    )
+
+
+def _needed(skill: Skill, policy: Policy) -> tuple[str, ...]:
+    return skill.scopes if policy.scopes is None else policy.scopes

@@ -1,0 +1,140 @@
+"""A person agrees to a call before it runs."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Awaitable, Callable
+from time import monotonic
+
+from skill_core import ApprovalRequired, Caller, Forbidden, InvalidInput, RateLimited, Result, Skill, SkillError
+from skill_core.hosting import Call, Handler, get_logger, in_thread
+from skill_orchestrator.policy.access import APPROVE
+from skill_orchestrator.policy.operator import operator
+from skill_orchestrator.policy.rules import Policy, is_workflow, needs_approval
+from skill_orchestrator.policy.ticket import ancestors, ticket_of
+from skill_orchestrator.store import approvals
+from skill_orchestrator.store.approvals import ApprovalRequest
+from skill_orchestrator.store.store import Store
+
+# True approves, False declines, and None leaves the request for an operator.
+Approver = Callable[[ApprovalRequest], bool | Awaitable[bool | None] | None]
+
+THINKING_SECONDS = 300.0
+
+_IN_DOUBT = "The same call lately ended with an unknown outcome, so this could do it twice."
+
+
+def approving(store: Store, skill: Skill, policy: Policy, approver: Approver | None, inner: Handler) -> Handler:
+    """Find or ask for an approval. The audit step spends it, and turns back a call that turns out to need one."""
+    always = needs_approval(skill, policy)
+    reason = "The operator wants each call approved." if policy.approval else "This skill is destructive."
+
+    async def handler(call: Call) -> Result:
+        ticket = ticket_of(call)
+        # Whoever approves a destructive skill approves what it is made of, unless the operator says otherwise.
+        needed = always and (bool(policy.approval) or inherited_approval(call) is None)
+        while True:
+            if needed:
+                try:
+                    ticket.approval = await _obtain(store, call, policy, approver, reason if always else _IN_DOUBT)
+                except SkillError as refusal:
+                    return call.fail(refusal)
+            ticket.turned_back = False
+            result = await inner(call)
+            if not ticket.turned_back:
+                return result
+            needed, ticket.approval = True, None
+
+    return handler
+
+
+def inherited_approval(call: Call) -> str | None:
+    covering = (ticket_of(above).approval for above in ancestors(call) if not is_workflow(above.skill))
+    return next(filter(None, covering), None)
+
+
+async def _obtain(store: Store, call: Call, policy: Policy, approver: Approver | None, reason: str) -> str:
+    approver = call.options.get("approve") or approver
+    wish = {
+        "caller": call.caller.id,
+        "skill": call.skill.name,
+        "version": call.skill.version,
+        "fingerprint": ticket_of(call).fingerprint,
+        "arguments": json.dumps(call.arguments),
+        "reason": reason,
+        "ttl": call.options.get("approval_ttl", policy.approval_ttl),
+    }
+    request = await store.run(lambda transaction: approvals.ask(transaction, wish), call.remaining)
+    if request is None:
+        raise RateLimited("Too many of your calls are waiting for approval. Wait until some are decided.")
+    id, state = request.id, request.state
+    if state == "pending" and approver and (verdict := await _consult(approver, request, call)) is not None:
+        state, by = "approved" if verdict else "denied", call.options.get("approver", "callback")
+        await store.run(lambda transaction: approvals.answer(transaction, id, verdict, by), call.remaining)
+    if state == "approved":
+        return id
+    if state == "denied":
+        raise Forbidden("The approver refused this call. Do not try again.", details={"approval_id": id})
+    raise ApprovalRequired(
+        f"{reason} A person must approve it, with `skills approvals approve {id}`. "
+        "Ask for that, then repeat the call with the same arguments.",
+        details={"approval_id": id},
+    )
+
+
+async def _consult(approver: Approver, request: ApprovalRequest, call: Call) -> bool | None:
+    """A person's time is not the skill's, so the clock stops, unless the caller or a parent set the deadline."""
+    unhurried, began = call.parent is None and call.timeout is None, monotonic()
+    try:
+        async with asyncio.timeout(THINKING_SECONDS if unhurried else call.remaining):
+            plain = not inspect.iscoroutinefunction(approver)
+            answer = await in_thread(lambda: approver(request)) if plain else approver(request)
+            verdict = await answer if inspect.isawaitable(answer) else answer
+    except TimeoutError:
+        return None
+    except Exception:
+        get_logger().exception("approval callback failed")
+        return None
+    call.deadline += monotonic() - began if unhurried else 0
+    # The text "no" is true as well.
+    return verdict if isinstance(verdict, bool) else None
+
+
+class Approvals:
+    """`Orchestrator.approvals`. `by` is a caller who came through a door; without it, this process's user acts."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def pending(self, *, by: Caller | None = None) -> list[ApprovalRequest]:
+        """The requests that wait for a decision, oldest first. Raises Forbidden."""
+        _check_scope(by)
+        return await self._store.run(lambda transaction: approvals.find(transaction, state="pending"))
+
+    async def get(self, id: str) -> ApprovalRequest | None:
+        """One request, whose `state` is pending, approved or denied. None once it is spent or has expired."""
+        if not id.isalnum():
+            return None
+        return next(iter(await self._store.run(lambda transaction: approvals.find(transaction, id=id))), None)
+
+    async def approve(self, id: str, *, by: Caller | None = None) -> ApprovalRequest:
+        """Let the call run once, when it is repeated. Raises Forbidden, or InvalidInput for an unknown id."""
+        return await self._decide(id, "approved", by)
+
+    async def deny(self, id: str, *, by: Caller | None = None) -> ApprovalRequest:
+        """Refuse the call until the request expires. This also withdraws an approval that is not spent."""
+        return await self._decide(id, "denied", by)
+
+    async def _decide(self, id: str, state: str, by: Caller | None) -> ApprovalRequest:
+        _check_scope(by)
+        request, name = await self.get(id), by.id if by else operator()
+        if request and by and by.id == request.caller:
+            raise Forbidden("Nobody may decide on their own call. Ask another approver.")
+        if request and (decided := await self._store.run(lambda tx: approvals.decide(tx, id, state, name))):
+            return decided
+        raise InvalidInput("No request has this id. It may have expired or been used; `skills approvals` lists them.")
+
+
+def _check_scope(by: Caller | None) -> None:
+    if by and APPROVE not in by.scopes:
+        raise Forbidden(f"Approving takes the scope {APPROVE!r}.", details={"scopes": [APPROVE]})

@@ -1,0 +1,163 @@
+"""A record of every write, approval and refusal. It holds fingerprints, never arguments or results."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from skill_core import ApprovalRequired, Result, Skill
+from skill_core.hosting import Call, Handler, scrub_data
+from skill_orchestrator.policy.approval import inherited_approval
+from skill_orchestrator.policy.operator import operator
+from skill_orchestrator.policy.rules import Policy, is_workflow
+from skill_orchestrator.policy.ticket import ancestors, ticket_of
+from skill_orchestrator.store import approvals, audit
+from skill_orchestrator.store.location import StoreDown
+from skill_orchestrator.store.store import Store
+from skill_orchestrator.store.transaction import Transaction
+
+PAGE = 1000
+FINISH_SECONDS = 2.0
+
+
+def recording(store: Store, skill: Skill, policy: Policy, inner: Handler) -> Handler:
+    """Spend the approval and store the call's row, at once, before the call runs."""
+    guard = 0 if skill.effect.repeatable or is_workflow(skill) else policy.repeat_guard
+
+    async def handler(call: Call) -> Result:
+        ticket, row = ticket_of(call), _row(call)
+        guarded = guard and not _is_deliberate(call)
+        # Until the call ends, its duration is the longest it may take, which is when a doubt would begin.
+        opening = {"outcome": audit.RUNNING, "applied": _applied(call, "unknown"), "duration_ms": call.remaining * 1000}
+
+        def begin(transaction: Transaction) -> bool:
+            if ticket.approval and not approvals.spend(transaction, ticket.approval, ticket.id):
+                return False
+            if guarded and audit.in_doubt(transaction, call.caller.id, ticket.fingerprint, guard):
+                return False
+            audit.save(transaction, row | opening)
+            return True
+
+        try:
+            ticket.turned_back = not await store.run(begin, call.remaining)
+            if ticket.turned_back:
+                return call.fail(ApprovalRequired())
+            result = await inner(call)
+        except BaseException:
+            if approval := ticket.approval:
+                store.post(partial(approvals.conclude, id=approval, call=ticket.id, used=call.applied != "no"))
+            raise
+        ending = row | _outcome(call, result, (time.monotonic() - call.started) * 1000)
+        # A call that only got as far as asking for a nested call's approval keeps its own for the repeat.
+        used = call.applied != "no" or (call.attempts > 0 and result.code != "approval_required")
+
+        def end(transaction: Transaction) -> None:
+            audit.save(transaction, ending)
+            if ticket.approval:
+                approvals.conclude(transaction, ticket.approval, ticket.id, used)
+
+        ticket.recorded = True
+        if call.applied == "unknown" or (ticket.approval and not used):
+            # The repeat, which may go to another process, has to find this.
+            with suppress(StoreDown):
+                await store.run(end, FINISH_SECONDS, owed=True)
+        else:
+            store.post(end)
+        return result
+
+    return handler
+
+
+def record_exit(store: Store, call: Call, result: Result | None) -> None:
+    """The row of a call that did not run to its end: refused, replayed or cancelled."""
+    row = _row(call) | _outcome(call, result, call.duration * 1000)
+
+    def save(transaction: Transaction) -> None:
+        fingerprint = row["fingerprint"] or (None if call.args is None else call.fingerprint(transaction.key))
+        audit.save(transaction, row | {"fingerprint": fingerprint})
+
+    store.post(save)
+
+
+def _is_deliberate(call: Call) -> bool:
+    """A key or an approval shows that a repeat is meant. A workflow's are not its steps'."""
+    calls = call, *(above for above in ancestors(call) if not is_workflow(above.skill))
+    return any(one.idempotency_key is not None or ticket_of(one).approval for one in calls)
+
+
+def _row(call: Call) -> dict[str, Any]:
+    ticket = ticket_of(call)
+    return {
+        "id": ticket.id or audit.new_id(),
+        "at": time.time() - (time.monotonic() - call.started),
+        "event": "call",
+        "caller": call.caller.id,
+        "skill": call.skill.name if call.resolved else ascii(scrub_data(str(call.target)[:128]))[1:-1],
+        "version": call.skill.version if call.resolved else None,
+        "fingerprint": ticket.fingerprint,
+        "request_id": call.request_id,
+        "approval_id": ticket.approval or (call.parent and inherited_approval(call)),
+    }
+
+
+def _outcome(call: Call, result: Result | None, duration: float) -> dict[str, Any]:
+    outcome = {
+        "outcome": "cancelled" if result is None else result.code,
+        "applied": _applied(call, call.applied),
+        "duration_ms": round(duration, 3),
+        "note": next((note for note in ("replayed", "cached") if note in call.notes), None),
+    }
+    if result is not None and not result.ok and isinstance(asked := result.error.details.get("approval_id"), str):
+        outcome["approval_id"] = asked
+    return outcome
+
+
+def _applied(call: Call, applied: str) -> str | None:
+    return applied if call.resolved and call.skill.writes else None
+
+
+class Audit:
+    """`Orchestrator.audit`. Each method raises StoreDown while the store is."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def rows(self, *, limit: int = 100, **filters: Any) -> list[dict[str, Any]]:
+        """The latest rows, newest first. The filters are those of `export`."""
+        return [row async for row in self.export(limit=limit, newest_first=True, **filters)]
+
+    async def export(
+        self,
+        *,
+        skill: str | None = None,
+        caller: str | None = None,
+        outcome: str | None = None,
+        event: str | None = None,
+        request_id: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> AsyncIterator[dict[str, Any]]:
+        """Every row that fits, oldest first, fetched a page at a time. `skill` may be a namespace or hold `*`."""
+        # Whether a running call was interrupted is only seen as its row is read.
+        stored = audit.RUNNING if outcome == "interrupted" else outcome
+        equal = {"caller": caller, "outcome": stored, "event": event, "request_id": request_id}
+        start, end = (moment.timestamp() if moment else None for moment in (since, until))
+        page = partial(audit.page, equal=equal, skill=skill, since=start, until=end, newest_first=newest_first)
+        after, count = None, 0
+        while size := PAGE if limit is None else max(0, min(PAGE, limit - count)):
+            rows = await self._store.run(partial(page, after=after, limit=size))
+            for row in rows:
+                if outcome in (None, row["outcome"]):
+                    count += 1
+                    yield row
+            if len(rows) < size:
+                return
+            after = rows[-1]["id"]
+
+    async def prune(self, before: datetime) -> int:
+        """Delete the older rows, leaving one that says so. Returns how many there were."""
+        return await self._store.run(partial(audit.prune, before=before.timestamp(), by=operator()))

@@ -1,0 +1,49 @@
+"""Who may call what at all: the step before a call's arguments are looked at."""
+
+from collections.abc import Awaitable, Sequence
+from functools import cached_property, lru_cache, partial
+from weakref import WeakKeyDictionary
+
+from skill_core import Caller, Disabled, Result, Skill, SkillError
+from skill_core.hosting import LOCAL, Call, Handler
+from skill_orchestrator.policy.access import forbidden, is_allowed
+from skill_orchestrator.policy.rules import Policy, policy_for
+from skill_orchestrator.policy.switches import Switches
+
+
+class Gate:
+    def __init__(self, policies: Sequence[Policy], switches: Switches) -> None:
+        self._policies, self._switches = policies, switches
+        self._merged = WeakKeyDictionary[Skill, Policy]()
+
+    @cached_property
+    def _default(self) -> Policy:
+        return Policy.model_construct()
+
+    def policy(self, skill: Skill) -> Policy:
+        if not self._policies:
+            return self._default
+        return self._merged.get(skill) or self._merged.setdefault(skill, policy_for(skill, self._policies))
+
+    def refusal(self, skill: Skill, caller: Caller) -> SkillError | None:
+        policy = self.policy(skill)
+        if "*" not in caller.scopes and not is_allowed(skill, policy, caller.scopes):
+            return forbidden(skill, policy, caller)
+        return Disabled() if not policy.enabled or self._switches.covering(skill) else None
+
+    def guarding(self, skill: Skill, keyless: Handler, keyed: Handler) -> Handler:
+        """Make it again when a switch has changed. An ordinary call costs a few comparisons and no I/O."""
+        switches, is_on = self._switches, self.refusal(skill, LOCAL) is None
+        allows = lru_cache(256)(partial(is_allowed, skill, self.policy(skill)))
+
+        async def in_full(call: Call) -> Result:
+            await switches.refresh()
+            refusal = self.refusal(skill, call.caller)
+            return call.fail(refusal) if refusal else await keyed(call)
+
+        def handler(call: Call) -> Awaitable[Result]:
+            if is_on and call.started < switches.due and (call.caller is LOCAL or allows(call.caller.scopes)):
+                return keyless(call) if call.idempotency_key is None else keyed(call)
+            return in_full(call)
+
+        return handler

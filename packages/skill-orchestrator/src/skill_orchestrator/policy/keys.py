@@ -1,0 +1,51 @@
+"""What an operator does with idempotency keys."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from pydantic_core import to_json
+
+from skill_core import InvalidInput, PartlyDone, Skill
+from skill_orchestrator.policy.operator import operator
+from skill_orchestrator.store import keys
+from skill_orchestrator.store.store import Store
+
+_NO_VALUE: Any = object()
+
+
+class Keys:
+    """`Orchestrator.keys`. Each method raises StoreDown while the store is."""
+
+    def __init__(self, store: Store, resolve: Callable[[str], Awaitable[Skill]]) -> None:
+        self._store, self._resolve = store, resolve
+
+    async def unsettled(self) -> list[dict[str, Any]]:
+        """The keys whose call may or may not have happened, oldest first."""
+        return await self._store.run(keys.unsettled)
+
+    async def settle(self, key: str, *, applied: bool, value: Any = _NO_VALUE, caller: str | None = None) -> None:
+        """Say what became of an unsettled key. Raises InvalidInput.
+
+        If it was not `applied`, the key is free again. If it was, a repeat gives `value`, or else `partly_done`.
+        """
+        found = await self._store.run(lambda transaction: keys.unsettled(transaction, key, caller)) if key else []
+        if len(found) > 1:
+            raise InvalidInput(f"Name the caller: {' and '.join(row['caller'] for row in found)} have this key.")
+        if value is not _NO_VALUE and not applied:
+            raise InvalidInput("A call that was not applied has no value.")
+        state, result = None, b""
+        if found and value is not _NO_VALUE:
+            skill = await self._resolve(f"{found[0]['skill']}@{found[0]['version'].partition('.')[0]}")
+            state, result = "done", skill.output.check(value)[1]
+        elif applied:
+            error = PartlyDone("An operator found that the change was made, but its result is lost. Do not repeat it.")
+            state, result = "failed", to_json(error.to_dict())
+        by = operator()
+        if not (found and await self._store.run(lambda tx: keys.settle(tx, found[0], state, result, by))):
+            raise InvalidInput("No such key is waiting to be settled. `skills keys` lists those that are.")
+
+    async def forget(self, prefix: str, *, caller: str | None = None) -> int:
+        """Free every key that starts with `prefix`, and say how many there were."""
+        if not prefix:
+            raise InvalidInput("An empty prefix would forget every key.")
+        return await self._store.run(lambda transaction: keys.forget(transaction, prefix, caller))

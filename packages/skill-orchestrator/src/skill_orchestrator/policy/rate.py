@@ -1,0 +1,78 @@
+"""So many calls in any stretch of time, for each caller and for all together."""
+
+import threading
+import time
+from collections.abc import Sequence
+from functools import cached_property
+
+from limits import RateLimitItem, parse_many
+from limits.storage import MemoryStorage, RedisStorage
+from limits.strategies import MovingWindowRateLimiter
+
+from skill_core import RateLimited, Result, Skill, add_secret
+from skill_core.hosting import Call, Handler, get_logger, in_thread
+from skill_orchestrator.extras import needs_extra
+from skill_orchestrator.policy.rules import Policy
+
+Counts = Sequence[tuple[RateLimitItem, tuple[str, ...]]]
+
+REDIS_SECONDS = 0.5
+REST_SECONDS = 5.0
+
+
+class Rates:
+    """Counts in this process or, given its URL, in Redis. While Redis is down, each process counts for itself."""
+
+    def __init__(self, redis: str | None) -> None:
+        self._url = redis
+        self._local = MovingWindowRateLimiter(MemoryStorage())
+        self._rest_until = 0.0
+        self._connecting = threading.Lock()
+        if redis:
+            add_secret(redis)
+            with needs_extra("redis"):
+                __import__("redis")
+
+    @cached_property
+    def _shared(self) -> MovingWindowRateLimiter:
+        waits = {"socket_timeout": REDIS_SECONDS, "socket_connect_timeout": REDIS_SECONDS}
+        return MovingWindowRateLimiter(RedisStorage(self._url or "", key_prefix="skills-rate-1", **waits))  # type: ignore[arg-type]
+
+    async def take(self, counts: Counts) -> RateLimited | None:
+        if self._url and time.monotonic() >= self._rest_until:
+            try:
+                return await in_thread(lambda: self._take_shared(counts))
+            except Exception as error:
+                self._rest_until = time.monotonic() + REST_SECONDS
+                get_logger().error("redis down, counting rates in this process", reason=str(error))
+        return _take(self._local, counts)
+
+    def _take_shared(self, counts: Counts) -> RateLimited | None:
+        with self._connecting:
+            limiter = self._shared
+        return _take(limiter, counts)
+
+    def close(self) -> None:
+        if shared := vars(self).pop("_shared", None):
+            shared.storage.storage.close()
+
+
+def _take(limiter: MovingWindowRateLimiter, counts: Counts) -> RateLimited | None:
+    # A call that one limit refuses must not use up another.
+    for check in (limiter.test, limiter.hit) if len(counts) > 1 else (limiter.hit,):
+        for limit, names in counts:
+            if not check(limit, *names):
+                wait = max(0.001, limiter.get_window_stats(limit, *names).reset_time - time.time())
+                return RateLimited(f"The limit is {limit}. Try again in {wait:.1f} s.", retry_after=wait)
+    return None
+
+
+def limiting(rates: Rates, skill: Skill, policy: Policy, inner: Handler) -> Handler:
+    each, total = (parse_many(rate) if rate else [] for rate in (policy.rate, policy.total_rate))
+    together: Counts = [(limit, (skill.name, "all")) for limit in total]
+
+    async def handler(call: Call) -> Result:
+        refusal = await rates.take([*((limit, (skill.name, "each", call.caller.id)) for limit in each), *together])
+        return call.fail(refusal) if refusal else await inner(call)
+
+    return handler

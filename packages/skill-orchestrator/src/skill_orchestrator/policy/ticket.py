@@ -1,0 +1,67 @@
+"""What the policies on one call's path tell each other."""
+
+from collections.abc import Iterator
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from skill_core import NotConfigured, Result, TimedOut
+from skill_core.hosting import Call, Handler
+from skill_orchestrator.store.location import StoreDown
+
+if TYPE_CHECKING:
+    from skill_orchestrator.store.store import Store
+
+OPEN_SECONDS = 5.0
+
+
+class Ticket:
+    # Names this call in the store. The fingerprint is taken before the function can change its arguments.
+    id = ""
+    fingerprint = ""
+    # The approval that this call is to spend.
+    approval: str | None = None
+    # Set where the call turns out, at the last moment, to need an approval that it lacks.
+    turned_back = False
+    recorded = False
+    # The locks and slots that it holds, which its nested calls re-enter.
+    held: tuple[object, ...] = ()
+
+
+def ticket_of(call: Call) -> Ticket:
+    ticket: Ticket = vars(call).get("ticket") or vars(call).setdefault("ticket", Ticket())
+    return ticket
+
+
+def ancestors(call: Call) -> Iterator[Call]:
+    """Nearest first."""
+    while call.parent is not None:
+        yield (call := call.parent)
+
+
+def using_store(store: "Store", inner: Handler) -> Handler:
+    """Open the store and fill in the ticket. While the store is down, the call is refused."""
+    from skill_orchestrator.store.audit import new_id
+
+    async def handler(call: Call) -> Result:
+        try:
+            if not store.key:
+                began = monotonic()
+                await store.open(OPEN_SECONDS)
+                # Like loading a package, opening the store is not the skill's time.
+                call.deadline += 0 if call.parent else monotonic() - began
+            call.runtime.key = store.key
+            ticket = ticket_of(call)
+            ticket.id, ticket.fingerprint = new_id(), call.fingerprint()
+            return await inner(call)
+        except StoreDown as cause:
+            if store.key and not call.remaining:
+                return call.fail(TimedOut("The store that records calls was too slow, so this one was not made."))
+            error = NotConfigured(
+                "The store that records calls cannot be used, so this one was not made. "
+                "Try again later, or ask the operator to run `skills doctor`.",
+                transient=True,
+            )
+            error.__cause__ = cause
+            return call.fail(error)
+
+    return handler

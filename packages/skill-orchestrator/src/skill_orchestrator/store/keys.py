@@ -1,0 +1,110 @@
+"""Rows of idempotency keys."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, func, select
+
+from skill_orchestrator.store import audit
+from skill_orchestrator.store.schema import insert_or, keys
+from skill_orchestrator.store.transaction import Transaction
+
+_THIS = (keys.c.caller == bindparam("of"), keys.c.key == bindparam("named"))
+_MINE = (*_THIS, keys.c.call == bindparam("by"))
+_ADD = insert_or(keys)
+_REPLACE = insert_or(keys, *keys.columns.keys()[2:])
+_FIND = select(keys).where(*_THIS)
+_FINISH = keys.update().where(*_MINE)
+_FREE = keys.delete().where(*_MINE)
+
+
+class Claim(NamedTuple):
+    caller: str
+    key: str
+    skill: str
+    version: str
+    fingerprint: str
+    call: str
+    ttl: float | None
+    # Whether making the same call again is safe, whatever became of the first.
+    repeatable: bool
+
+    @property
+    def mine(self) -> Mapping[str, Any]:
+        return {"of": self.caller, "named": self.key, "by": self.call}
+
+
+class Earlier(NamedTuple):
+    """What a key was used for. `state` is conflict, running, abandoned, done or failed."""
+
+    state: str
+    applied: str = "unknown"
+    result: bytes = b""
+
+
+def find(transaction: Transaction, claim: Claim) -> Earlier | None:
+    """None if this call may run."""
+    row = transaction.execute(_FIND, claim.mine).first()
+    if row is None or (row.expires is not None and row.expires <= transaction.now):
+        return None
+    if row.fingerprint != claim.fingerprint:
+        return Earlier("conflict")
+    if row.state == "running":
+        if transaction.is_alive(row.owner):
+            return Earlier("running")
+        return None if claim.repeatable else Earlier("abandoned")
+    return None if row.state == "open" else Earlier(row.state, row.applied, bytes(row.result))
+
+
+def take(transaction: Transaction, claim: Claim) -> Earlier | None:
+    """Claim the key, unless `find` has an answer."""
+    row = claim._asdict()
+    row.update(state="running", applied="unknown", result=None, owner=transaction.owner, at=transaction.now)
+    row["expires"] = None
+    if transaction.execute(_ADD, row).rowcount:
+        return None
+    if (earlier := find(transaction, claim)) is None:
+        transaction.execute(_REPLACE, row)
+    return earlier
+
+
+def finish(transaction: Transaction, claim: Claim, state: str, applied: str, result: bytes | None) -> None:
+    """An unknown outcome does not expire: it stays until it is settled."""
+    lasting = claim.ttl is None or (state == "failed" and applied == "unknown")
+    expires = None if lasting else transaction.now + (claim.ttl or 0)
+    transaction.defer(_FINISH, {**claim.mine, "state": state, "applied": applied, "result": result, "expires": expires})
+
+
+def free(transaction: Transaction, claim: Claim) -> None:
+    transaction.defer(_FREE, claim.mine)
+
+
+def unsettled(transaction: Transaction, key: str | None = None, caller: str | None = None) -> list[dict[str, Any]]:
+    """The keys whose outcome nobody knows, oldest first."""
+    query = select(keys).where(keys.c.applied == "unknown", keys.c.state != "open").order_by(keys.c.at)
+    query = query.filter_by(**{name: value for name, value in {"key": key, "caller": caller}.items() if value})
+    return [
+        {"key": row.key, "caller": row.caller, "skill": row.skill, "version": row.version}
+        | {"fingerprint": row.fingerprint, "at": audit.moment(row.at), "call": row.call}
+        for row in transaction.execute(query).all()
+        if row.state == "failed" or not transaction.is_alive(row.owner)
+    ]
+
+
+def settle(transaction: Transaction, found: Mapping[str, Any], state: str | None, result: bytes, by: str) -> bool:
+    """Give one of the `unsettled` keys its result or, without a state, free it. False if it is no longer so."""
+    if found not in unsettled(transaction, found["key"], found["caller"]):
+        return False
+    ttl = transaction.execute(_FIND, {"of": found["caller"], "named": found["key"]}).one().ttl
+    claim = Claim(**{name: value for name, value in found.items() if name != "at"}, ttl=ttl, repeatable=False)
+    finish(transaction, claim, state, "yes", result) if state else free(transaction, claim)
+    what = {"skill": claim.skill, "version": claim.version, "fingerprint": claim.fingerprint}
+    note = f"the call {claim.call} of {claim.caller}"
+    audit.record(transaction, "settle", caller=by, outcome="ok", applied="yes" if state else "no", note=note, **what)
+    return True
+
+
+def forget(transaction: Transaction, prefix: str, caller: str | None) -> int:
+    # LIKE would ignore case on SQLite.
+    statement = keys.delete().where(func.substr(keys.c.key, 1, len(prefix)) == prefix)
+    return transaction.execute(statement if caller is None else statement.filter_by(caller=caller)).rowcount

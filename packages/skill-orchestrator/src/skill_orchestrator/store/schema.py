@@ -1,0 +1,133 @@
+"""The tables, and the steps that bring an older store up to them. Times are seconds since 1970."""
+
+import secrets
+from collections.abc import Callable
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TextClause,
+    text,
+)
+
+tables = MetaData()
+
+about = Table(
+    "skills_store",
+    tables,
+    Column("version", Integer, nullable=False),
+    Column("fingerprint_key", LargeBinary, nullable=False),
+)
+
+keys = Table(
+    "skills_keys",
+    tables,
+    Column("caller", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("skill", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    # running, done, failed, or open: it may have happened, but the same call is safe to make again.
+    Column("state", Text, nullable=False),
+    Column("applied", Text, nullable=False),
+    Column("result", LargeBinary),
+    Column("call", Text, nullable=False),
+    Column("owner", BigInteger, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("ttl", Double),
+    Column("expires", Double, index=True),
+)
+
+approvals = Table(
+    "skills_approvals",
+    tables,
+    Column("id", Text, primary_key=True),
+    Column("caller", Text, nullable=False),
+    Column("skill", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("arguments", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    # pending, approved, denied or spent.
+    Column("state", Text, nullable=False),
+    Column("spent_by", Text),
+    Column("at", Double, nullable=False),
+    Column("ttl", Double),
+    Column("expires", Double, index=True),
+    Index("skills_approvals_by_call", "caller", "fingerprint"),
+)
+
+_UNKNOWN = text("applied = 'unknown'")
+audit = Table(
+    "skills_audit",
+    tables,
+    # Ids begin with the time, so they give the order.
+    Column("id", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("caller", Text, nullable=False),
+    Column("skill", Text, nullable=False),
+    Column("version", Text),
+    Column("fingerprint", Text),
+    Column("outcome", Text, nullable=False),
+    Column("applied", Text),
+    Column("request_id", Text),
+    Column("approval_id", Text),
+    Column("duration_ms", Double),
+    Column("note", Text),
+    Column("owner", BigInteger),
+    Index("skills_audit_in_doubt", "fingerprint", sqlite_where=_UNKNOWN, postgresql_where=_UNKNOWN),
+)
+
+locks = Table(
+    "skills_locks",
+    tables,
+    Column("name", Text, primary_key=True),
+    Column("call", Text, nullable=False),
+    Column("owner", BigInteger, nullable=False),
+)
+
+switches = Table("skills_switches", tables, Column("pattern", Text, primary_key=True))
+
+# Step n takes a store from version n to n + 1. A new store is made at the latest version.
+MIGRATIONS: list[Callable[[Connection], object]] = []
+
+
+class NewerStore(Exception):
+    """A later release has changed the tables."""
+
+
+def migrate(connection: Connection) -> bytes:
+    """Make or upgrade the tables, and return the key that all the store's users take fingerprints with."""
+    latest = len(MIGRATIONS) + 1
+    if not connection.dialect.has_table(connection, about.name):
+        tables.create_all(connection, checkfirst=False)
+        connection.execute(about.insert(), {"version": latest, "fingerprint_key": secrets.token_bytes(32)})
+    version, key = connection.execute(about.select()).one()
+    if version > latest:
+        raise NewerStore(f"its format is {version}, and this release knows {latest}. Upgrade skill-orchestrator")
+    for number, step in enumerate(MIGRATIONS[version - 1 :], version + 1):
+        step(connection)
+        connection.execute(about.update().values(version=number))
+    return bytes(key)
+
+
+def insert_or(table: Table, *replaced: str) -> TextClause:
+    """An insert that, where the row exists, replaces these columns or else does nothing.
+
+    Both databases spell this alike, but SQLAlchemy builds it only for one dialect at a time.
+    """
+    names, identity = table.columns.keys(), table.primary_key.columns.keys()
+    action = f"UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in replaced)}" if replaced else "NOTHING"
+    return text(
+        f"INSERT INTO {table.name} ({', '.join(names)}) VALUES (:{', :'.join(names)}) "
+        f"ON CONFLICT ({', '.join(identity)}) DO {action}"
+    )

@@ -1,0 +1,74 @@
+"""Which skills the operator has switched off. Every process reads this, so reading imports no SQLAlchemy."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from skill_orchestrator.extras import needs_extra
+from skill_orchestrator.store.location import POSTGRES_OPTIONS, Location, private
+
+if TYPE_CHECKING:
+    from skill_orchestrator.store.transaction import Transaction
+
+FORMAT = 1
+
+
+def _copy_beside(file: Path) -> Path:
+    return Path(f"{file}-disabled.json")
+
+
+def turn(transaction: "Transaction", location: Location, pattern: str, on: bool, by: str) -> frozenset[str]:
+    """Move one switch, and return all the patterns that are off."""
+    from skill_orchestrator.store import audit, schema
+
+    if on:
+        moved = transaction.execute(schema.switches.delete().filter_by(pattern=pattern)).rowcount
+    else:
+        moved = transaction.execute(schema.insert_or(schema.switches), {"pattern": pattern}).rowcount
+    if moved:
+        audit.record(transaction, "enable" if on else "disable", caller=by, skill=pattern, outcome="ok")
+    patterns = frozenset(transaction.execute(schema.switches.select()).scalars())
+    if location.file:
+        copy = _copy_beside(location.file)
+        with open(f"{copy}.new", "w", encoding="utf-8", opener=private) as draft:
+            json.dump({"format": FORMAT, "disabled": sorted(patterns)}, draft)
+            draft.flush()
+            os.fsync(draft.fileno())
+        Path(draft.name).replace(copy)
+    return patterns
+
+
+def read_copy(file: Path) -> frozenset[str]:
+    """The switches of a SQLite store, from the small file that `turn` keeps beside it."""
+    try:
+        document = json.loads(_copy_beside(file).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return frozenset()
+    if document["format"] != FORMAT:
+        raise ValueError(f"{_copy_beside(file)} is from a later release.")
+    return frozenset(document["disabled"])
+
+
+class Follower:
+    """Reads the switches of a PostgreSQL store, on a connection of its own."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._session: Any = None
+
+    def read(self) -> frozenset[str]:
+        with needs_extra("postgres"):
+            import psycopg
+
+        if self._session is None or self._session.closed:
+            options: Any = POSTGRES_OPTIONS | psycopg.conninfo.conninfo_to_dict(self._url)
+            self._session = psycopg.connect(autocommit=True, **options)
+        try:
+            return frozenset(pattern for (pattern,) in self._session.execute("SELECT pattern FROM skills_switches"))
+        except psycopg.errors.UndefinedTable:
+            return frozenset()
+
+    def close(self) -> None:
+        if self._session is not None:
+            self._session.close()
