@@ -182,6 +182,12 @@ def test_excluded_folders_are_not_members(repo):
     assert repo.affected() == ALL - {"solo"}
 
 
+def test_a_member_outside_the_workspaces_folder_is_an_error(repo):
+    repo.write("../far/pyproject.toml", "[project]\nname = 'far'")
+    repo.replace("pyproject.toml", '"packages/*"', '"packages/*", "../far"')
+    assert "../far lies outside" in repo.refusal("affected", code=2)
+
+
 def test_tags_filter_the_answer(repo):
     repo.append(manifest("s3"), '[tool.monorepo]\ntags = ["cloud", "store"]\n')
     repo.append(manifest("crm"), '[tool.monorepo]\ntags = ["sales"]\n')
@@ -220,6 +226,7 @@ def test_the_default_base_is_the_remotes_default_branch(repo):
         ("[project", "is not valid TOML"),
         ("[project]\nname = 'é'".encode("utf-16"), "is not UTF-8"),
         ("[project]", "has no project.name"),
+        ("[project]\nname = 'é b'", "is no valid name"),
         ("project = 1", "project must be a table"),
         ("[project]\nname = 'x'\ndependencies = 'y'", "dependencies must be a list"),
         ("[project]\nname = 'x'\n[tool.monorepo]\ntag = []", "has no setting 'tag'"),

@@ -82,6 +82,12 @@ def test_a_failed_build_or_test_leaves_the_tree_as_it_was(released, path, conten
     assert released.state() == before
 
 
+def test_a_package_that_imports_an_undeclared_sibling_is_not_released(released):
+    released.append(code("solo"), "def later():\n    import acme_core\n")
+    released.commit("fix: use core")
+    assert "imports acme-core, which acme-solo does not declare" in released.refusal("release")
+
+
 def test_a_failure_at_the_last_step_takes_the_tags_back(released):
     released.git("rm", CHANGELOG)
     released.commit("fix: both", "crm", "solo")

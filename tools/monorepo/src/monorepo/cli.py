@@ -4,6 +4,7 @@ import json
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
+from io import TextIOWrapper
 from pathlib import Path
 
 from monorepo.affected import Affected, find_affected
@@ -23,7 +24,7 @@ def affected(workspace: Workspace, options: Namespace) -> None:
 
 def check(workspace: Workspace, options: Namespace) -> None:
     """Check the affected packages' imports and next versions, then lint, test and build them."""
-    from monorepo.tasks import Runner, read_tasks
+    from monorepo.tasks import read_tasks, run_tasks
 
     tasks = read_tasks(workspace, options.task)
     reasons, fork, graph = _affected(workspace, options)
@@ -37,7 +38,7 @@ def check(workspace: Workspace, options: Namespace) -> None:
     print("\nNext versions:", *(f"  {plan.describe(name)}" for name in reasons), "", sep="\n", flush=True)
     if problems := [problem for name in reasons for problem in [*graph.undeclared(name), *plan.problems[name]]]:
         raise Stop("\n".join(problems))
-    if failed := Runner(workspace, use_cache=not options.no_cache).run_all(reasons, tasks, options.jobs):
+    if failed := run_tasks(workspace, [*reasons], tasks, jobs=options.jobs, use_cache=not options.no_cache):
         raise Stop(f"Failed: {', '.join(failed)}")
 
 
@@ -60,7 +61,8 @@ def release(workspace: Workspace, options: Namespace) -> None:
     plan = plan_release(workspace, config, dry_run=options.dry_run)
     lines = [plan.describe(name) for name in plan.releases] or ["Nothing to release."]
     print(*lines, sep="\n", file=sys.stderr if options.json else sys.stdout, flush=True)
-    if problems := [problem for found in plan.problems.values() for problem in found]:
+    undeclared = map(Graph(workspace).undeclared, plan.releases)
+    if problems := [problem for found in [*plan.problems.values(), *undeclared] for problem in found]:
         raise Stop("\n".join(problems))
     if plan.releases and not options.dry_run:
         commit_release(workspace, config, plan)
@@ -86,8 +88,7 @@ def _affected(workspace: Workspace, options: Namespace) -> Affected:
 
 
 def _show(reasons: dict[str, list[str]]) -> None:
-    text = "\n".join("\n  ".join([name, *why]) for name, why in reasons.items()) or "No package is affected."
-    print(text.encode(errors="replace").decode())  # A file's name need not be valid text.
+    print("\n".join("\n  ".join([name, *why]) for name, why in reasons.items()) or "No package is affected.")
 
 
 def _count(text: str) -> int:
@@ -124,6 +125,8 @@ def _parser() -> ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name need not be valid text.
     try:
         options.command(Workspace(Path.cwd()), options)
     except Stop as stop:

@@ -9,6 +9,7 @@ from monorepo.documents import Table, strings, table
 from monorepo.errors import BadInput
 
 NAME = re.compile(r"\s*([\w.-]*)")
+VALID_NAME = re.compile(r"(?ai)[a-z0-9]([\w.-]*[a-z0-9])?")
 TESTS = re.compile(r"(tests?/|conftest\.py$|test_[^/]*\.py$)")
 DOCS = re.compile(r"(?i)(docs?/|[^/]*\.(md|rst)$|(authors|changelog|copying|licen[cs]e|notice|readme)(\.txt)?$)")
 TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
@@ -39,6 +40,8 @@ class Package:
         project = table(manifest, "project", source)
         if not isinstance(project.get("name"), str):
             raise BadInput(f"{source} has no project.name.")
+        if not VALID_NAME.fullmatch(project["name"]):
+            raise BadInput(f"{source}: {project['name']!r} is no valid name. Use ASCII letters, digits, `-`, `_`, `.`.")
         self.name = name_in(project["name"])
         self.version: str | None = project.get("version")
         self.private = (

@@ -70,7 +70,10 @@ class Workspace:
             for pattern in strings(section, "members", MANIFEST)
             for file in self.root.glob(f"{relpath(self.root / pattern, self.root)}/{MANIFEST}")
         }
-        return [path for path in found - {"."} if not any(fnmatchcase(path, pattern) for pattern in excluded)]
+        members = sorted(path for path in found - {"."} if not any(fnmatchcase(path, other) for other in excluded))
+        if outside := [path for path in members if path.split("/")[0] == ".."]:
+            raise BadInput(f"The member {outside[0]} lies outside the workspace's folder, where no change is seen.")
+        return members
 
     def read(self, path: str) -> bytes:
         """A file's content; empty if it was deleted, or is a submodule or a broken link."""

@@ -1,17 +1,16 @@
 """Make a planned release. All is done in a second work tree, so a failure or a kill leaves the real one as it was."""
 
-import os
-import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from monorepo.documents import decode
 from monorepo.errors import Stop
 from monorepo.git import Git
+from monorepo.parallel import in_parallel
 from monorepo.process import run
 from monorepo.release import changelog
 from monorepo.release.config import Config
@@ -55,12 +54,7 @@ def commit_release(workspace: Workspace, config: Config, plan: Plan) -> None:
         commit = copy("rev-parse", "HEAD")
 
         verifier = Verifier(Workspace(root), config, plan, temp)
-        pool = ThreadPoolExecutor(os.cpu_count())
-        try:
-            for line in pool.map(verifier.verify, plan.releases):
-                print(line, file=sys.stderr, flush=True)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        in_parallel(partial(verifier.verify, name) for name in plan.releases)
 
         if git("rev-parse", "HEAD") != start:
             raise Stop("HEAD moved while the release was being tested. Nothing was released; run it again.")

@@ -46,8 +46,8 @@ class Verifier:
             name: build(root / workspace.packages[name].path, temp / "dist" / name, root) for name in plan.releases
         }
 
-    def verify(self, name: str) -> str:
-        """Return a line that says what was tested."""
+    def verify(self, name: str) -> None:
+        """Say what was tested, or stop."""
         package, root = self.workspace.packages[name], self.workspace.root
         itself = Candidate(to_python(self.plan.releases[name].version), package, None)
         chosen = next(self._choices({name: itself}, [*self._needs(package, {"*"})]), None)
@@ -77,7 +77,7 @@ class Verifier:
                 f" beside {beside}. If it needs a newer sibling, raise that range in {package.source}" if beside else ""
             )
             raise Stop(f"{name} {itself.version} fails{advice}. Nothing was released.\n{failure}") from failure
-        return f"{name} {itself.version} passes" + (f" beside {beside}" if beside else "")
+        sys.stderr.write(f"{name} {itself.version} passes" + (f" beside {beside}\n" if beside else "\n"))
 
     def _needs(self, package: Package, extras: set[str]) -> Iterator[Requirement]:
         project = package.manifest["project"]
