@@ -20,6 +20,7 @@ from skill_core import (
 from skill_core.hosting import LOCAL, Call, Handler, Route, choose, get_logger, unknown
 from skill_orchestrator.catalog.catalog import Catalog
 from skill_orchestrator.catalog.source import Source
+from skill_orchestrator.catalog.unpinned import unpinned
 from skill_orchestrator.policy.chain import Chain
 from skill_orchestrator.policy.gate import Gate
 from skill_orchestrator.policy.health import CHECK_SECONDS, Checks, Readiness, summarise
@@ -103,15 +104,21 @@ class Orchestrator(Runtime):
         target = f"{name}@{self.pins[name]}" if not pinned and name in self.pins else target
         # A pin that only the other side of a rollout fits still gets what it asks for.
         with suppress(UnknownSkill):
-            return choose(target, self._meant_for(call.caller if call else LOCAL, name))
+            return choose(target, self.meant_for(call.caller if call else LOCAL, name))
         return choose(target, versions)
 
     def _rollout(self, name: str) -> Rollout | None:
         versions = self.catalog.versions(name)
         return self._gate.policy(versions[-1]).rollout if len(versions) > 1 else None
 
-    def _meant_for(self, caller: Caller, name: str) -> Sequence[Skill]:
-        return versions_for(caller, self._rollout(name), self.catalog.versions(name))
+    def meant_for(self, caller: Caller, name: str) -> Sequence[Skill]:
+        """The versions of a name that a rollout leaves to this caller, lowest first."""
+        versions = self.catalog.versions(name)
+        return versions_for(caller, self._rollout(name), versions) if len(versions) > 1 else versions
+
+    def current(self, caller: Caller, name: str) -> Skill | None:
+        """What `resolve` gives for a loaded name without a version. None if its pin fits nothing."""
+        return unpinned(self.meant_for(caller, name), self.catalog.versions(name), self.pins.get(name))
 
     async def route(self, target: str | Skill, call: Call | None = None) -> Route:
         route = await super().route(target, call)
@@ -148,7 +155,7 @@ class Orchestrator(Runtime):
     async def _listed(self, caller: Caller) -> list[Skill]:
         await self.catalog.load()
         await self.switches.refresh()
-        return [skill for skill in self.catalog if skill in self._meant_for(caller, skill.name)]
+        return [skill for skill in self.catalog if skill in self.meant_for(caller, skill.name)]
 
     async def skills(self, caller: Caller = LOCAL) -> list[Skill]:
         """Every version of every skill that the caller may use, by name and version."""
@@ -186,8 +193,7 @@ class Orchestrator(Runtime):
         await self.switches.refresh()
         return await search(
             self.catalog,
-            self.pins,
-            lambda skill: self.refusal(skill, caller) or skill not in self._meant_for(caller, skill.name),
+            lambda skill: skill is self.current(caller, skill.name) and not self.refusal(skill, caller),
             query,
             limit,
             semantic,

@@ -1,16 +1,14 @@
-"""A skill as a model sees it, and the name that it goes by."""
+"""A skill as a model sees it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic_core import from_json, to_json
 
-from skill_core import Effect, Skill, UnknownSkill
-from skill_core.hosting import LONGEST_NAME, Schema, subschemas
-from skill_orchestrator.catalog.catalog import Catalog
-from skill_orchestrator.catalog.unpinned import unpinned
+from skill_core import Effect, Skill
+from skill_core.hosting import Schema, subschemas
 
 T = TypeVar("T")
 
@@ -63,37 +61,3 @@ def copied(data: Any) -> Any:
 
 def deprecation_notice(successor: str | None, sunset: object) -> str:
     return f"Deprecated{f': use {successor}' if successor else ''}.{f' It may go after {sunset}.' if sunset else ''}"
-
-
-class ToolNames:
-    """The plain name goes to what the unpinned skill name means. Each other major version is `name_v1`.
-
-    A name that skills.lock pins is offered in that major version alone.
-    """
-
-    def __init__(self, catalog: Catalog, pins: Mapping[str, int]) -> None:
-        self.by_skill: dict[Skill, Tool] = {}
-        # By tool name, and by the dotted names that descriptions use for each other.
-        self.by_name: dict[str, Tool] = {}
-        self.nameless: dict[str, str] = {}
-        taken = {skill.tool_name: skill.name for skill in catalog}
-        for name in taken.values():
-            versions = catalog.versions(name)
-            try:
-                current = unpinned(catalog, pins, name)
-            except UnknownSkill as error:
-                self.nameless[f"{name}@{pins[name]}"] = error.message
-                continue
-            self.by_name[name] = self._add(current.tool_name, current)
-            for skill in {skill.pin: skill for skill in versions}.values():
-                if name in pins or skill is current:
-                    continue
-                tool_name = f"{skill.tool_name}_v{skill.release[0]}"
-                if tool_name in taken or len(tool_name) > LONGEST_NAME:
-                    self.nameless[skill.pin] = f"Its tool name, {tool_name}, is taken or too long."
-                else:
-                    self._add(tool_name, skill)
-
-    def _add(self, name: str, skill: Skill) -> Tool:
-        tool = self.by_skill[skill] = self.by_name[name] = self.by_name[skill.pin] = Tool(name, skill, skill)
-        return tool

@@ -3,16 +3,17 @@
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from skill_core import Caller, File, Result, Runtime, Skill, SkillError
 from skill_core.hosting import LOCAL, unknown
 from skill_orchestrator.adapters.result_text import SHORTEST_CAP, files_of, text_of
-from skill_orchestrator.adapters.tool import Tool, ToolNames
+from skill_orchestrator.adapters.tool import Tool
+from skill_orchestrator.adapters.tool_names import ToolNames
 from skill_orchestrator.catalog.derived import derived
 from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.policy.rules import fits
 
 __all__ = ["MOST_LISTED", "Tool", "Toolset", "toolset_of"]
 
@@ -20,6 +21,15 @@ __all__ = ["MOST_LISTED", "Tool", "Toolset", "toolset_of"]
 MOST_LISTED = 100
 
 _COMPACT_NAMES = frozenset({"skills_search", "skills_describe", "skills_call"})
+
+
+class _Offer(NamedTuple):
+    """It holds as long as `basis` does, and none of the `unconfigured` has got what it lacked."""
+
+    basis: tuple[object, ...]
+    tools: list[Tool]
+    withheld: dict[str, str]
+    unconfigured: list[Skill]
 
 
 class Toolset:
@@ -49,6 +59,8 @@ class Toolset:
         self.semantic = semantic
         # What the last `tools()` left out, and why.
         self.withheld: dict[str, str] = {}
+        self._loaded = False
+        self._offer: _Offer | None = None
 
     async def tools(self) -> list[Tool]:
         """What to show the model: the skills that are configured and allowed, or the three compact tools."""
@@ -57,11 +69,11 @@ class Toolset:
             from skill_orchestrator.adapters.compact import COMPACT
 
             return list(COMPACT.values())
-        return offered
+        return list(offered)
 
     async def tool(self, name: str) -> Tool:
         """One offered skill. Raises UnknownSkill, or the reason why it is withheld."""
-        await self.orchestrator.catalog.load()
+        await self._bring_up_to_date()
         if (tool := self._named(name)) is None:
             raise await self._unknown(name)
         if reason := self._reason_against(tool.source):
@@ -72,16 +84,15 @@ class Toolset:
         """The offered skills that best fit a request."""
         from skill_orchestrator.catalog.search import ranked
 
-        skills = await ranked(self.orchestrator.catalog, query, self.semantic)
-        tools = self._names().by_skill
-        usable = (skill for skill in skills if skill in tools and self.chosen(skill))
-        return [tools[skill] for skill in islice((s for s in usable if not self._reason_against(s)), limit)]
+        await self._bring_up_to_date()
+        tools = map(self._tool_for, await ranked(self.orchestrator.catalog, query, self.semantic))
+        return list(islice((tool for tool in tools if tool and not self._reason_against(tool.source)), limit))
 
     async def find(self, name: str, args: Any = None) -> tuple[Tool | None, Any]:
         """The tool that a call would run and its arguments, seen through `skills_call`. None if there is none."""
-        if name not in _COMPACT_NAMES and (tool := self._named(name)):
+        if self._loaded and name not in _COMPACT_NAMES and (tool := self._named(name)):
             return tool, args
-        await self.orchestrator.catalog.load()
+        await self._bring_up_to_date()
         tool = self._named(name)
         if name not in _COMPACT_NAMES or self.compact is False or (tool and tool in await self.tools()):
             return tool, args
@@ -123,7 +134,7 @@ class Toolset:
 
     def chosen(self, skill: Skill) -> bool:
         """Whether `only` lets this skill in."""
-        return self.only is None or self._fits(skill.name)
+        return self.only is None or any(fits(skill, pattern) for pattern in self.only)
 
     def report(self) -> None:
         """Name each withheld skill once. Unless logging is configured, that goes to standard error."""
@@ -133,28 +144,54 @@ class Toolset:
                 told.add((place, reason))
                 logging.getLogger("skill_orchestrator.tools").warning("%s is not offered: %s", place, reason)
 
-    def _names(self) -> ToolNames:
-        return derived(self.orchestrator.catalog, ToolNames, self.orchestrator.pins)
+    async def _bring_up_to_date(self) -> None:
+        await self.orchestrator.catalog.load()
+        await self.orchestrator.switches.refresh()
+        self._loaded = True
 
     def _named(self, name: str) -> Tool | None:
-        tool = self._names().by_name.get(name)
-        return tool if tool and self.chosen(tool.source) else None
+        skills = self.orchestrator
+        names = derived(skills.catalog, ToolNames)
+        if not (owner := names.owners.get(name)) or not (current := skills.current(self.caller, owner)):
+            return None
+        # A name that skills.lock pins is offered in that major version alone.
+        others = () if owner in skills.pins else skills.meant_for(self.caller, owner)
+        return names.family(current, others).get(name) if self.chosen(current) else None
 
-    def _fits(self, name: str) -> bool:
-        return any(fnmatchcase(name, pattern) or name.partition(".")[0] == pattern for pattern in self.only or ())
+    def _tool_for(self, skill: Skill) -> Tool | None:
+        tool = self._named(skill.pin)
+        return tool if tool and tool.skill is skill else None
 
     def _reason_against(self, skill: Skill) -> SkillError | None:
         return self.orchestrator.refusal(skill, self.caller) or next(iter(self.orchestrator.missing(skill)), None)
 
     async def _offered(self) -> list[Tool]:
-        skills, withheld = await self.orchestrator.offer(self.caller)
-        names = self._names()
-        self.withheld = {
-            place: reason
-            for place, reason in (withheld | names.nameless).items()
-            if self.only is None or "@" not in place or self._fits(place.partition("@")[0])
-        }
-        return [names.by_skill[skill] for skill in skills if skill in names.by_skill and self.chosen(skill)]
+        await self._bring_up_to_date()
+        skills, offer = self.orchestrator, self._offer
+        # The names are made anew whenever the catalog or a switch changes.
+        basis = derived(skills.catalog, ToolNames), self.caller, self.only
+        if offer is None or offer.basis != basis or not all(map(skills.missing, offer.unconfigured)):
+            offer = self._offer = self._work_out(basis)
+        self.withheld = skills.catalog.problems | offer.withheld
+        return offer.tools
+
+    def _work_out(self, basis: tuple[object, ...]) -> _Offer:
+        skills, offer = self.orchestrator, _Offer(basis, [], {}, [])
+        for skill in filter(self.chosen, skills.catalog):
+            if tool := self._tool_for(skill):
+                if refusal := skills.refusal(skill, self.caller):
+                    offer.withheld[skill.pin] = refusal.message
+                elif lacks := skills.missing(skill):
+                    offer.withheld[skill.pin] = " ".join(lack.message for lack in lacks)
+                    offer.unconfigured.append(skill)
+                else:
+                    offer.tools.append(tool)
+            elif skill.name in skills.pins:
+                if not skills.current(self.caller, skill.name):
+                    offer.withheld[f"{skill.name}@{skills.pins[skill.name]}"] = "That version is locked, but not here."
+            elif not self._named(skill.pin) and skill in skills.meant_for(self.caller, skill.name):
+                offer.withheld[skill.pin] = "Its tool name, with the version added, is taken or too long."
+        return offer
 
     async def _unknown(self, name: str) -> SkillError:
         return unknown(name, [tool.name for tool in await self._offered()])

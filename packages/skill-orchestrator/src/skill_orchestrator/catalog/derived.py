@@ -11,12 +11,10 @@ T = TypeVar("T")
 _kept: WeakKeyDictionary[Catalog, dict[object, Any]] = WeakKeyDictionary()
 
 
-def derived(catalog: Catalog, make: Callable[..., T], *settings: Any) -> T:
-    """`make(catalog, *settings)`, made once for each `make`. It must not hold on to the catalog."""
+def derived(catalog: Catalog, make: Callable[[Catalog], T]) -> T:
+    """`make(catalog)`, made once. It must not hold on to the catalog."""
     if (kept := _kept.get(catalog)) is None:
         kept = _kept[catalog] = {}
         catalog.listeners.append(kept.clear)
-    if (found := kept.get(make)) is None or found[0] != settings:
-        found = kept[make] = settings, make(catalog, *settings)
-    value: T = found[1]
+    value: T = kept[make] if make in kept else kept.setdefault(make, make(catalog))
     return value

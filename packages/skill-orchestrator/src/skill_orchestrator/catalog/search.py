@@ -2,16 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from skill_core import Contract, Effect, Skill, TooLarge, UnknownSkill
+from skill_core import Contract, Effect, Skill, TooLarge
 from skill_core.hosting import Schema, in_thread, subschemas
 from skill_orchestrator.catalog.catalog import Catalog
 from skill_orchestrator.catalog.derived import derived
 from skill_orchestrator.catalog.search_words import WordIndex
-from skill_orchestrator.catalog.unpinned import unpinned
 from skill_orchestrator.extras import needs_extra
 
 if TYPE_CHECKING:
@@ -62,8 +60,7 @@ async def ranked(catalog: Catalog, query: str, semantic: bool = False) -> Iterat
 
 async def search(
     catalog: Catalog,
-    pins: Mapping[str, int],
-    refusal: Callable[[Skill], object],
+    usable: Callable[[Skill], bool],
     query: str,
     limit: int,
     semantic: bool,
@@ -78,16 +75,13 @@ async def search(
     effects = None if effect is None else {*map(Effect, [effect] if isinstance(effect, str) else effect)}
 
     def wanted(skill: Skill) -> bool:
-        with suppress(UnknownSkill):
-            return (
-                (tag is None or tag in skill.tags)
-                and (effects is None or skill.effect in effects)
-                and (takes is None or _mentions(skill.input.schema, takes))
-                and (gives is None or _mentions(skill.output.schema, gives))
-                and skill is unpinned(catalog, pins, skill.name)
-                and not refusal(skill)
-            )
-        return False
+        return (
+            (tag is None or tag in skill.tags)
+            and (effects is None or skill.effect in effects)
+            and (takes is None or _mentions(skill.input.schema, takes))
+            and (gives is None or _mentions(skill.output.schema, gives))
+            and usable(skill)
+        )
 
     return [skill.contract for skill in islice(filter(wanted, await ranked(catalog, query, semantic)), limit)]
 

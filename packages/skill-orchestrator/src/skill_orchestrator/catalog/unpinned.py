@@ -1,13 +1,12 @@
 """Which version a name without one means."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from skill_core import Skill
-from skill_core.hosting import choose
-from skill_orchestrator.catalog.catalog import Catalog
 
 
-def unpinned(catalog: Catalog, pins: Mapping[str, int], name: str) -> Skill:
-    """The highest version, within the major that `pins` holds for it. Raises UnknownSkill if there is none."""
-    versions = catalog.versions(name)
-    return choose(f"{name}@{pins[name]}", versions) if name in pins else versions[-1]
+def unpinned(meant: Sequence[Skill], versions: Sequence[Skill], pin: int | None) -> Skill | None:
+    """The highest of the versions `meant` for a caller, within the major that is pinned; else of all `versions`."""
+    if pin is None:
+        return meant[-1]
+    return next((skill for skill in (*reversed(meant), *reversed(versions)) if skill.release[0] == pin), None)
