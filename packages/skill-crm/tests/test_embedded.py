@@ -85,6 +85,11 @@ async def test_a_wrong_request_says_what_to_do(crm, skill, type, args, advice):
     assert advice in (await crm.error("crm.invalid_field", skill, type, **args)).message
 
 
+@pytest.mark.parametrize("number", [10**15, 12345678901234567890, float("nan"), float("inf")])
+async def test_a_number_that_would_lose_digits_is_refused_even_for_a_text_field(crm, number):
+    await crm.error("invalid_input", "create", "contact", fields={"phone": number})
+
+
 async def test_a_refused_write_leaves_nothing_and_spares_the_writes_beside_it(crm, monkeypatch):
     monkeypatch.setattr(fields, "MAX_CUSTOM", 1)
     await crm("create", "contact", fields=ADA)

@@ -19,8 +19,8 @@ MAX_RELATED = 100
 _Given = (
     Annotated[str, Field(max_length=32_000)]
     | StrictBool
-    | Annotated[int, Field(strict=True)]
-    | Annotated[float, Field(strict=True, allow_inf_nan=False)]
+    | Annotated[int, Field(strict=True, gt=-(10**15), lt=10**15)]
+    | Annotated[float, Field(strict=True, gt=-(10**15), lt=10**15)]
     | None
 )
 _Name = Annotated[str, Field(min_length=1, max_length=120)]
