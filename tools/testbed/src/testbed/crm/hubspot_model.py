@@ -92,7 +92,7 @@ def comparable(definition: dict[str, Any], text: str) -> Any:
 
 
 def passes(definition: dict[str, Any], test: dict[str, Any], stored: str | None) -> bool:
-    name = test["operator"]
+    name: str = test["operator"]
     if name in {"HAS_PROPERTY", "NOT_HAS_PROPERTY"}:
         return (stored is not None) == (name == "HAS_PROPERTY")
     if name in {"IN", "NOT_IN"}:
