@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from skill_core import Context, Effect, Model, skill
+from skill_core import Context, Effect, Model, Skill, skill
 from skill_orchestrator.adapters.tool import Tool
 
 if TYPE_CHECKING:
@@ -59,4 +59,5 @@ async def call(args: Call) -> Call:
     return args
 
 
-COMPACT = {source.tool_name: Tool(source.tool_name, source, None) for source in (search, describe, call)}
+_SOURCES: list[Skill] = [search, describe, call]
+COMPACT = {source.tool_name: Tool(source.tool_name, source, None) for source in _SOURCES}

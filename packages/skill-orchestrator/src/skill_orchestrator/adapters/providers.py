@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from skill_core import InvalidInput, Result
 from skill_orchestrator.adapters.formats import anthropic, gemini, openai, prompt
-from skill_orchestrator.adapters.formats.wire import Answer, ToolCall, viewable
+from skill_orchestrator.adapters.formats.wire import Answer, Message, ToolCall, viewable
 from skill_orchestrator.adapters.toolset import Tool, Toolset, toolset_of
 from skill_orchestrator.orchestrator import Orchestrator
 
@@ -53,13 +53,20 @@ class Provider:
         self.strict = strict
         self.files = files
         self._wire = FORMATS[format]
+        self._defined: tuple[object, list[Message], dict[str, str]] = None, [], {}
 
     async def tools(self, *, quiet: bool = False) -> list[Any]:
         """The value for a request's `tools`. Unless `quiet`, each skill that is left out is named once in the log."""
-        definitions = self._wire.define(await self.toolset.tools(), self.strict, self.toolset.withheld)
+        tools = await self.toolset.tools()
+        basis, definitions, refused = self._defined
+        if basis != (tools, self.strict):
+            definitions = self._wire.define(tools, self.strict, refused := {})
+            self._defined = (tools, self.strict), definitions, refused
+        self.toolset.withheld |= refused
         if not quiet:
             self.toolset.report()
-        return definitions
+        # A host may add keys of its own, such as `cache_control`.
+        return [*map(dict.copy, definitions)]
 
     async def prompt(self, *, quiet: bool = False) -> str:
         """For the `prompt` format: the text to put in the system prompt."""

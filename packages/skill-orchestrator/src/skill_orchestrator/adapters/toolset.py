@@ -156,7 +156,8 @@ class Toolset:
             return None
         # A name that skills.lock pins is offered in that major version alone.
         others = () if owner in skills.pins else skills.meant_for(self.caller, owner)
-        return names.family(current, others).get(name) if self.chosen(current) else None
+        tool = names.family(current, others).get(name)
+        return tool if tool and self.chosen(tool.source) else None
 
     def _tool_for(self, skill: Skill) -> Tool | None:
         tool = self._named(skill.pin)

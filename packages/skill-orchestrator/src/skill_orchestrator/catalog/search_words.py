@@ -3,18 +3,19 @@
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
-import Stemmer
+import Stemmer  # type: ignore[import-not-found]
 
 # Thai and Lao, kana, and the Han and Hangul blocks.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _RUN = re.compile(f"[{_UNSPACED}]+")
 # Indic vowel signs are no word characters to `re`, but belong to their words.
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0dff])+")
-_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_ASCII_BREAKS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256)).lower()
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ANY_HUMP = re.compile(r"[A-Z](?<=[A-Za-z][A-Z])")
 _HUMPED = re.compile(r"\b[A-Za-z][a-z]*+[A-Z]++[a-z][A-Za-z]*")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
@@ -36,35 +37,46 @@ _stems = Stemmer.Stemmer("english").stemWords
 def terms(text: str) -> list[str]:
     """`GitHub` gives `github`, `git` and `hub`, since people write it either way."""
     pairs: list[str] = []
-    pattern = _ASCII_WORD
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
         for run in _RUN.findall(text):
             pairs += [*run, *map(str.__add__, run, run[1:])]
-        text, pattern = _RUN.sub(" ", text), _WORD
-    if not text[1:].islower():
+        text = _RUN.sub(" ", text)
+    if _ANY_HUMP.search(text):
         text += " " + _HUMP.sub(" ", " ".join(_HUMPED.findall(text)))
-    stems: list[str] = _stems([word for word in pattern.findall(text.casefold()) if word not in _STOP])
+    words = (
+        text.encode().translate(_ASCII_BREAKS).decode().split() if text.isascii() else _WORD.findall(text.casefold())
+    )
+    stems: list[str] = _stems([word for word in words if word not in _STOP])
     return stems + pairs
 
 
 class WordIndex:
     def __init__(self, texts: Iterable[str]) -> None:
-        documents: Sequence[Counter[str]] = [Counter(terms(text)) for text in texts]
-        average = sum(counts.total() for counts in documents) / (len(documents) or 1) or 1
-        holders = Counter(term for counts in documents for term in counts)
-        rarity = {term: math.log(1 + (len(documents) - n + 0.5) / (n + 0.5)) for term, n in holders.items()}
-        self._weights: dict[str, dict[int, float]] = {term: {} for term in holders}
-        for place, counts in enumerate(documents):
-            damping = _K1 * (1 - _B + _B * counts.total() / average)
-            for term, count in counts.items():
-                self._weights[term][place] = rarity[term] * count / (count + damping)
+        # For each term, the place of a text once for each time that it occurs there.
+        self._places: dict[str, list[int]] = defaultdict(list)
+        lengths = []
+        for place, found in enumerate(map(terms, texts)):
+            lengths.append(len(found))
+            for term in found:
+                self._places[term].append(place)
+        average = sum(lengths) / (len(lengths) or 1) or 1
+        self._damping = [_K1 * (1 - _B + _B * length / average) for length in lengths]
+        self._weights: dict[str, dict[int, float]] = {}
 
     def scores(self, query: str) -> dict[int, float]:
         """By place, for the texts that share a term with the query."""
-        found = sorted(filter(None, map(self._weights.get, dict.fromkeys(terms(query)))), key=len)
+        known = self._weights
+        found = [known.get(term) or self._weigh(term) for term in dict.fromkeys(terms(query)) if term in self._places]
+        found.sort(key=len)
         scores = found.pop().copy() if found else {}
         for weights in found:
             for place, weight in weights.items():
                 scores[place] = scores.get(place, 0.0) + weight
         return scores
+
+    def _weigh(self, term: str) -> dict[int, float]:
+        counts, damping = Counter(self._places[term]), self._damping
+        rarity = math.log(1 + (len(damping) - len(counts) + 0.5) / (len(counts) + 0.5))
+        weights = self._weights[term] = {place: rarity * n / (n + damping[place]) for place, n in counts.items()}
+        return weights

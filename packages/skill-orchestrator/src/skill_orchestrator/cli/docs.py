@@ -31,18 +31,8 @@ async def docs(session: Session, names: tuple[str, ...], out: Path, with_command
     async with session.open() as skills:
         contracts = [skill.contract for skill in await select(skills, names or "*")]
     pages = reference_pages(contracts, command_page(click.get_current_context().find_root()) if with_commands else None)
-    wanted = {out / name: f"{MARK}\n\n{text}" for name, text in pages.items()}
     try:
-        found = {path: path.read_text("utf-8-sig", errors="replace") for path in sorted(out.glob("*.md"))}
-        ours = {path for path, text in found.items() if text.startswith(MARK.partition(",")[0])}
-        if foreign := sorted(wanted.keys() & found.keys() - ours):
-            raise click.ClickException(
-                f"{foreign[0]} was not written by this command. Move it, or choose another --out."
-            )
-        stale = sorted(path for path in ours | wanted.keys() if found.get(path) != wanted.get(path))
-        for path in () if check else stale:
-            out.mkdir(parents=True, exist_ok=True)
-            path.write_text(wanted[path], encoding="utf-8") if path in wanted else path.unlink()
+        stale = _bring_up_to_date(out, pages, write=not check)
     except OSError as error:
         raise click.ClickException(f"{error.filename}: {error.strerror}.") from None
     if session.as_json:
@@ -52,3 +42,17 @@ async def docs(session: Session, names: tuple[str, ...], out: Path, with_command
     else:
         session.print(f"The {len(pages)} pages in {out} are up to date.")
     return 1 if check and stale else 0
+
+
+def _bring_up_to_date(out: Path, pages: dict[str, str], *, write: bool) -> list[Path]:
+    """Returns the files that were out of date."""
+    wanted = {out / name: f"{MARK}\n\n{text}" for name, text in pages.items()}
+    found = {path: path.read_text("utf-8-sig", errors="replace") for path in out.glob("*.md")}
+    ours = {path for path, text in found.items() if text.startswith(MARK.partition(",")[0])}
+    if foreign := sorted(wanted.keys() & found.keys() - ours):
+        raise click.ClickException(f"{foreign[0]} was not written by this command. Move it, or choose another --out.")
+    stale = sorted(path for path in ours | wanted.keys() if found.get(path) != wanted.get(path))
+    for path in stale if write else ():
+        out.mkdir(parents=True, exist_ok=True)
+        path.write_text(wanted[path], encoding="utf-8") if path in wanted else path.unlink()
+    return stale

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from skill_core.hosting import Schema, branches, follow, subschemas
+from skill_orchestrator.adapters.formats.schemas import reachable
 from skill_orchestrator.adapters.formats.strict import NotStrict, StrictSchema, members
 from skill_orchestrator.adapters.tool import Tool
 
@@ -30,7 +31,6 @@ class OpenAiSchema(StrictSchema):
     )
 
     def __init__(self, root: Schema) -> None:
-        self.changes_arguments = False
         self._options: dict[int, list[Schema]] = {}
         super().__init__(root)
         self._check_size()
@@ -40,7 +40,6 @@ class OpenAiSchema(StrictSchema):
         for name, field in node.get("properties", {}).items():
             made = self.rewrite(field)
             if name not in node.get("required", ()):
-                self.changes_arguments = True
                 words = {"description": made.pop("description")} if "description" in made else {}
                 options = [option for option in made.get("anyOf", [made]) if option != _NULL]
                 if field.get("default", ...) is not None and any(map(_is_null, branches(field, self.root))):
@@ -50,7 +49,6 @@ class OpenAiSchema(StrictSchema):
         return {"properties": properties, "required": list(properties)}
 
     def mapping(self, node: Schema) -> Schema:
-        self.changes_arguments = True
         pair = {"key": {"type": "string"}, "value": node.get("additionalProperties")}
         return self.rewrite({"type": "array", "items": {"type": "object", "properties": pair, "required": list(pair)}})
 
@@ -64,10 +62,19 @@ class OpenAiSchema(StrictSchema):
             raise NotStrict
         return super().union(options)
 
+    def reshaped(self, schema: Any) -> list[Schema]:
+        """The alternatives of a schema; none if its strict form takes the same values, all the way down."""
+        if (options := self._options.get(id(schema))) is None:
+            differs = any(
+                _is_mapping(node) or node.get("properties", {}).keys() - node.get("required", ())
+                for node in reachable(schema, self.root)
+            )
+            options = self._options[id(schema)] = list(branches(schema, self.root)) if differs else []
+        return options
+
     def restore(self, value: Any, schema: Any) -> Any:
         """Whatever does not fit the strict schema is left as it is, for validation to judge."""
-        if (options := self._options.get(id(schema))) is None:
-            options = self._options[id(schema)] = list(branches(schema, self.root))
+        options = self.reshaped(schema)
         for option in options:
             if type(value) is dict and "properties" in option and (len(options) == 1 or _fits(value, option, options)):
                 return self._restore_record(value, option)
@@ -79,7 +86,8 @@ class OpenAiSchema(StrictSchema):
         return value
 
     def _restore_record(self, value: dict[str, Any], node: Schema) -> dict[str, Any]:
-        fields, required, restored = node["properties"], node.get("required", ()), {}
+        fields, required = node["properties"], node.get("required", ())
+        restored: dict[str, Any] = {}
         for name, item in value.items():
             if item is None:
                 if name in required or name not in fields:
@@ -127,7 +135,7 @@ def restore(tool: Tool, args: Any) -> Any:
     strict = tool.form(strict_schema)
     # The strict form is wordier, but not by this much. The call refuses such text for its size.
     if (
-        not (strict and strict.changes_arguments and isinstance(args, str))
+        not (strict and strict.reshaped(strict.root) and isinstance(args, str))
         or len(args) > 16 * tool.source.input.max_bytes
     ):
         return args

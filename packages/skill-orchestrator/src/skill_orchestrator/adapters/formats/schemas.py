@@ -1,7 +1,7 @@
 """Rewriting an input schema for a provider. Whatever is dropped is said in words, and is still checked on the call."""
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 from pydantic_core import to_json
@@ -35,17 +35,19 @@ def description(node: Schema, kept: Container[str]) -> Schema:
     return {"description": text} if text else {}
 
 
-def leads_to(schema: Any, target: Schema, root: Schema) -> bool:
-    """Whether references lead from inside `schema` to `target`."""
+def reachable(schema: Any, root: Schema) -> Iterator[Schema]:
+    """This schema, every one inside it, and those that their references lead to."""
     seen, waiting = set(), [schema]
     while waiting:
         for node in subschemas(waiting.pop()):
-            if node is target:
-                return True
+            yield node
             if "$ref" in node and node["$ref"] not in seen:
                 seen.add(node["$ref"])
                 waiting.append(follow(node["$ref"], root))
-    return False
+
+
+def leads_to(schema: Any, target: Schema, root: Schema) -> bool:
+    return any(node is target for node in reachable(schema, root))
 
 
 class Definitions:

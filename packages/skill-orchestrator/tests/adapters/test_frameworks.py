@@ -1,0 +1,102 @@
+"""Each adapter in its framework's own agent loop, with a scripted model."""
+
+import asyncio
+import json
+
+import agents
+import pydantic_ai
+from agents.testing import ScriptedModel, assistant_message, function_call
+from langchain.agents import create_agent
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from offered_skills import PNG, Profile, events
+from pydantic_ai.models.function import FunctionModel
+
+from skill_orchestrator import Toolset
+from skill_orchestrator.adapters.langchain import langchain_tools
+from skill_orchestrator.adapters.openai_agents import agent_tools
+from skill_orchestrator.adapters.pydantic_ai import SkillsToolset
+
+CALLS = [
+    ("people_get", {"id": 1}),
+    ("people_get", {"id": 404}),
+    ("people_get", {"id": "seven"}),
+    ("data_echo", {"config": [1], "self": "x"}),
+    ("screen_shoot", {}),
+]
+
+
+def check(texts):
+    good, missing, invalid, echoed = map(json.loads, texts[:4])
+    assert (good, echoed) == ({"name": "Ada"}, [1])
+    assert (missing["error"]["code"], invalid["error"]["code"]) == ("people.missing", "invalid_input")
+
+
+async def test_langchain_runs_skills_in_its_agent(skills):
+    offered = []
+
+    class Scripted(GenericFakeChatModel):
+        def bind_tools(self, tools, **_):
+            offered[:] = [convert_to_openai_tool(tool)["function"] for tool in tools]
+            return self
+
+    calls = [{"id": str(number), "name": name, "args": args} for number, (name, args) in enumerate(CALLS)]
+    model = Scripted(messages=iter([AIMessage("", tool_calls=calls), AIMessage("Done.")]))
+    state = await create_agent(model, await langchain_tools(skills, files=True)).ainvoke({"messages": ["Go."]})
+    _, _, *answers, last = state["messages"]
+    check([answer.content for answer in answers])
+    assert [answer.status for answer in answers] == ["success", "error", "error", "success", "success"]
+    assert [block["type"] for block in answers[4].content_blocks] == ["text", "image", "file"]
+    assert answers[4].artifact.files[0].data == PNG
+    assert last.content == "Done."
+    assert list(offered[3]["parameters"]["properties"]) == list(Profile.model_fields)
+
+
+async def test_a_langchain_tool_can_be_called_from_blocking_code(skills):
+    [tool] = await langchain_tools(Toolset(skills, only="people.get"))
+    assert await asyncio.to_thread(tool.invoke, {"id": 1}) == '{"name":"Ada"}'
+
+
+async def run_pydantic_ai(skills, calls):
+    def script(messages, info):
+        assert len(info.function_tools) == 5
+        parts = [pydantic_ai.ToolCallPart(*call) for call in calls]
+        return pydantic_ai.ModelResponse(parts=parts if len(messages) == 1 else [pydantic_ai.TextPart("Done.")])
+
+    run = await pydantic_ai.Agent(FunctionModel(script), toolsets=[SkillsToolset(skills)]).run("Go.")
+    assert run.output == "Done."
+    return run.all_messages()[2].parts
+
+
+async def test_pydantic_ai_runs_skills_in_its_agent(skills):
+    answers = await run_pydantic_ai(skills, CALLS)
+    check([answer.content for answer in answers])
+    assert [answer.outcome for answer in answers] == ["success", "failed", "failed", "success", "success"]
+    assert answers[4].content[1].data == PNG
+
+
+async def test_pydantic_ai_runs_writes_in_order(skills):
+    await run_pydantic_ai(skills, [("notes_add", {"text": "a"}), ("notes_add", {"text": "b"})])
+    assert events == ["add a", "added a", "add b", "added b"]
+
+
+async def run_openai_agents(tools, calls):
+    steps = [function_call(name, args, call_id=str(number)) for number, (name, args) in enumerate(calls)]
+    agent = agents.Agent(name="a", model=ScriptedModel([steps, [assistant_message("Done.")]]), tools=tools)
+    run = await agents.Runner.run(agent, "Go.", run_config=agents.RunConfig(tracing_disabled=True))
+    assert run.final_output == "Done."
+    return [item["output"] for item in run.to_input_list() if item.get("type") == "function_call_output"]
+
+
+async def test_openai_agents_runs_skills_in_its_agent(skills):
+    answers = await run_openai_agents(await agent_tools(skills), CALLS)
+    check(answers)
+    assert [part["type"] for part in answers[4]] == ["input_text", "input_image", "input_file"]
+
+
+async def test_openai_agents_takes_our_strict_schemas_and_the_arguments_map_back(skills):
+    tools = await agent_tools(skills, strict=True)
+    assert [tool.name for tool in tools if not tool.strict_json_schema] == ["data_echo"]
+    args = dict.fromkeys(Profile.model_fields) | {"name": "n", "fields": [{"key": "a", "value": "b"}]}
+    assert await run_openai_agents(tools, [("people_save", args)]) == ['{"name":"n","fields":{"a":"b"}}']

@@ -1,0 +1,162 @@
+"""Search beside FastMCP's: speed on made-up catalogs, and quality on a labelled set.
+
+`nox -s bench -- search FOLDER` takes a folder with tools.json (name to description) and queries.csv (query, tool),
+as in ToolE, from MetaTool by Yue Huang and others. Quality by meaning needs the embedding model on this machine.
+"""
+
+import csv
+import itertools
+import json
+import logging
+import math
+import os
+import random
+import re
+import statistics
+import sys
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from fastmcp import FastMCP
+from fastmcp.server.transforms.search import BM25SearchTransform
+from fastmcp.tools import Tool
+
+from bench.race import US, race
+from skill_core import Contract, Effect, NotConfigured, Skill
+from skill_orchestrator import Orchestrator
+from skill_orchestrator.adapters.toolset import Toolset
+
+Search = Callable[[str], Awaitable[list[str]]]
+INTENTS = 5
+
+
+async def _echo(args: Any, _: object) -> Any:
+    return args
+
+
+def _orchestrator(tools: Mapping[str, str], intents: Mapping[str, Sequence[str]]) -> tuple[Orchestrator, list[str]]:
+    """Each name is split into words, as an author would write it. The number keeps it unique."""
+    skills = []
+    for number, (name, description) in enumerate(tools.items()):
+        words = "_".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+", name)).lower()
+        schema = {"type": "object"}
+        contract = Contract(
+            name=f"t{number}.{words[:56]}",
+            description=description,
+            effect=Effect.READ,
+            input=schema,
+            output=schema,
+            intents=tuple(intents.get(name, ())),
+        )
+        skills.append(Skill.from_contract(contract, _echo))
+    return Orchestrator(skills), list(tools)
+
+
+def _ours(skills: Orchestrator, names: Sequence[str], semantic: bool = False) -> Search:
+    async def search(query: str) -> list[str]:
+        return [names[int(hit.name[1:].partition(".")[0])] for hit in await skills.search(query, 5, semantic)]
+
+    return search
+
+
+def _listed(tools: Mapping[str, str]) -> list[Tool]:
+    return [Tool(name=name, description=text, parameters={"type": "object"}) for name, text in tools.items()]
+
+
+def _fastmcp(tools: Mapping[str, str], *, whole: bool) -> Search:
+    """With `whole`, its search as it runs, which hashes the catalog each time; without, only its index."""
+    listed = _listed(tools)
+    transform: Any = BM25SearchTransform()
+
+    async def search(query: str) -> list[str]:
+        if whole or not transform._indexed_names:
+            return [tool.name for tool in await transform._search(listed, query)]
+        return [listed[place].name for place in transform._index.query(query, 5)]
+
+    return search
+
+
+async def _speed(count: int) -> None:
+    rng = random.Random(count)
+    words = ["".join(rng.choices("bdfgklmnprstv", k=3)) + rng.choice("aou") + "x" for _ in range(4000)]
+    # Word frequencies follow Zipf's law, so a query meets terms that nearly every skill has.
+    weights = list(itertools.accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    tools = {f"tool{n}": " ".join(rng.choices(words, cum_weights=weights, k=30)) for n in range(count)}
+    query = " ".join(tools["tool3"].split()[:12])
+    skills, names = _orchestrator(tools, {})
+    ours, whole, index = _ours(skills, names), _fastmcp(tools, whole=True), _fastmcp(tools, whole=False)
+    toolset = Toolset(skills, compact=True)
+
+    async def as_a_model() -> list[str]:
+        found = json.loads(toolset.text(await toolset.call("skills_search", {"query": query})))["skills"]
+        return [names[int(hit["name"][1:].partition("_")[0])] for hit in found]
+
+    server = FastMCP("peer", tools=_listed(tools), transforms=[BM25SearchTransform()])
+
+    async def as_a_model_on_fastmcp() -> list[str]:
+        result: Any = await server.call_tool("search_tools", {"query": query})
+        return [hit["name"] for hit in json.loads(result.content[0].text)]
+
+    await Orchestrator().search("Import what it needs before the clock starts.")
+    firsts = []
+    for search in (ours, whole):
+        started = time.process_time()
+        await search(query)
+        firsts.append((time.process_time() - started) * 1e3)
+    contenders = {
+        US: lambda: ours(query),
+        "FastMCP": lambda: whole(query),
+        "FastMCP, its index alone": lambda: index(query),
+    }
+    await race(f"A 12-word query over {count:,} skills", contenders, lambda hits: "tool3" in hits, rounds=5)
+    print(f"  The first query, which builds the index: {firsts[0]:.1f} ms; FastMCP {firsts[1]:.1f} ms")
+    as_tools = {US: as_a_model, "FastMCP": as_a_model_on_fastmcp}
+    await race("The same through the search tool that a model calls", as_tools, lambda hits: "tool3" in hits, rounds=5)
+
+
+async def _score(label: str, search: Search, queries: Sequence[tuple[str, str]]) -> None:
+    gains = []
+    await search("warm up")
+    started = time.process_time()
+    for query, tool in queries:
+        hits = await search(query)
+        gains.append(1 / math.log2(hits.index(tool) + 2) if tool in hits else 0.0)
+    each = (time.process_time() - started) / len(queries) * 1e3
+    print(f"  {label:<40}{statistics.fmean(gains):>8.3f}{each:>9.2f} ms a query", flush=True)
+
+
+async def _quality(folder: Path) -> None:
+    tools = json.loads((folder / "tools.json").read_text("utf-8-sig"))
+    with (folder / "queries.csv").open(encoding="utf-8-sig", newline="") as file:
+        queries = [(row["query"], row["tool"]) for row in csv.DictReader(file)]
+    random.Random(0).shuffle(queries)
+    intents: dict[str, list[str]] = {}
+    for query, tool in queries:
+        if len(intents.setdefault(tool, [])) < INTENTS:
+            intents[tool].append(query)
+    used = {query for some in intents.values() for query in some}
+    unseen = [(query, tool) for query, tool in queries if query not in used]
+
+    for title, given, tested in (("descriptions alone", {}, queries), (f"{INTENTS} intents a tool", intents, unseen)):
+        print(f"\nnDCG@5 from {title}: {len(tools)} tools, {len(tested):,} queries")
+        skills, names = _orchestrator(tools, given)
+        await _score(f"{US}, by words", _ours(skills, names), tested)
+        try:
+            await _score(f"{US}, by meaning", _ours(skills, names, semantic=True), tested)
+        except NotConfigured:
+            print("  Not measured by meaning: run `skills search --semantic x` once to fetch the model.")
+        texts = {name: " ".join([text, *given.get(name, ())]) for name, text in tools.items()}
+        await _score("FastMCP, its index alone", _fastmcp(texts, whole=False), tested)
+
+
+async def main() -> None:
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    logging.getLogger("fastmcp").setLevel(logging.ERROR)
+    for count in (5, 500, 5000):
+        await _speed(count)
+    if sys.argv[1:]:
+        await _quality(Path(sys.argv[1]))
+    else:
+        print("\nQuality was not measured. Give the folder of a labelled set: nox -s bench -- search FOLDER")
