@@ -1,0 +1,19 @@
+"""What our MCP servers and mounts put under `_meta`. Other clients and servers ignore it."""
+
+# In a request.
+IDEMPOTENCY_KEY = "agent-skills/idempotency-key"
+# Sent by a mount, with RELAY_FORMAT: it wants every contract, and values as they are, with no text for a model.
+RELAY = "agent-skills/relay"
+RELAY_FORMAT = 1
+
+# In a tool's definition, for a mount.
+CONTRACT = "agent-skills/contract"
+
+# In a result: the `meta` and `error` that every other door gives.
+CALL = "agent-skills/call"
+ERROR = "agent-skills/error"
+# In a result that asks for approval: the skill that it is for.
+APPROVING = "agent-skills/approving"
+
+# The name of the approval prompt, and of its one field.
+APPROVE = "approve"

@@ -1,0 +1,88 @@
+"""Ask for approval through the client's own prompt.
+
+The answer is read only from protocol fields that the client program fills in, never from a tool's arguments.
+"""
+
+import json
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server import ServerRequestContext
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+
+from skill_core import Result
+from skill_orchestrator.adapters.mcp_meta import APPROVE, APPROVING
+
+# A prompt shows every argument. A call too long to read there is left to `skills approvals`.
+LONGEST_PROMPT = 20_000
+
+# A client that accepts forms unseen sends the default, and so approves nothing.
+_FORM = {
+    "type": "object",
+    "properties": {APPROVE: {"type": "boolean", "title": "Allow this call", "default": False}},
+    "required": [APPROVE],
+}
+_FORMS = types.ClientCapabilities(elicitation=types.ElicitationCapability(form=types.FormElicitationCapability()))
+
+
+def shows_forms(context: ServerRequestContext[Any]) -> bool:
+    return context.session.check_client_capability(_FORMS)
+
+
+class Prompt:
+    """The approver of one `tools/call`.
+
+    After a handshake it asks and waits. From 2026-07-28 the call ends with `question`, and the client repeats it
+    with the answer. The state that goes along is the approval's id, which fits one caller's one call, once.
+    """
+
+    def __init__(self, context: ServerRequestContext[Any], params: types.CallToolRequestParams) -> None:
+        self._context = context
+        self._repeats = context.protocol_version in MODERN_PROTOCOL_VERSIONS
+        self._answer = (params.input_responses or {}).get(APPROVE)
+        self._answered = params.request_state if self._repeats and self._answer else None
+        self._open: tuple[Any, str] | None = None
+
+    @property
+    def key(self) -> str | None:
+        """An idempotency key for a call that carries an answer, so that a resend gets the first result."""
+        return f"mcp-approval:{self._answered}" if self._answered else None
+
+    async def ask(self, request: Any) -> bool | None:
+        if request.id == self._answered:
+            return _verdict(self._answer)
+        if len(message := _message(request)) > LONGEST_PROMPT:
+            return None
+        if self._repeats:
+            self._open = request, message
+            return None
+        try:
+            return _verdict(await self._context.session.elicit_form(message, _FORM, self._context.request_id))
+        except MCPError:
+            return None
+
+    def question(self, result: Result) -> dict[str, Any] | None:
+        """The result that asks. There is none if part of the call has been done, as the repeat would do it again."""
+        if self._open is None or result.code != "approval_required" or result.meta.get("applied", "no") != "no":
+            return None
+        request, message = self._open
+        form = {"mode": "form", "message": message, "requestedSchema": _FORM}
+        return {
+            "resultType": "input_required",
+            "inputRequests": {APPROVE: {"method": "elicitation/create", "params": form}},
+            "requestState": request.id,
+            "_meta": {APPROVING: request.skill},
+        }
+
+
+def _message(request: Any) -> str:
+    text = json.dumps(request.arguments, indent=2, ensure_ascii=False)[: LONGEST_PROMPT + 1]
+    # Marks that hide or reorder text would let the arguments pass for others.
+    shown = "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
+    return f"Allow {request.skill} to run with these arguments? {request.reason}\n\n{shown}"
+
+
+def _verdict(answer: object) -> bool | None:
+    if not isinstance(answer, types.ElicitResult) or answer.action == "cancel":
+        return None
+    return answer.action == "accept" and (answer.content or {}).get(APPROVE) is True

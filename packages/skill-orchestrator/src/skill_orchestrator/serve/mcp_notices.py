@@ -1,0 +1,62 @@
+"""What a client is told besides results: a call's progress, and that the tools have changed."""
+
+import asyncio
+from collections import deque
+from math import inf
+from typing import Any
+
+from mcp.server import ServerRequestContext
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+
+# A skill may report faster than the client reads. The oldest reports then give way.
+_BACKLOG = 64
+
+
+class Reports:
+    """Sends one call's progress in order, without making the skill wait."""
+
+    def __init__(self, context: ServerRequestContext[Any]) -> None:
+        self._session = context.session
+        self._waiting = deque[tuple[float, float | None, str | None]](maxlen=_BACKLOG)
+        self._latest = -inf
+        self.sending: asyncio.Task[None] | None = None
+
+    def add(self, done: float, total: float | None, message: str | None) -> None:
+        # MCP wants progress to rise, but a retried attempt starts again.
+        if self._latest < done < inf:
+            self._latest = done
+            self._waiting.append((done, total, message))
+            if self.sending is None or self.sending.done():
+                self.sending = asyncio.create_task(self._send())
+
+    async def _send(self) -> None:
+        while self._waiting:
+            await self._session.report_progress(*self._waiting.popleft())
+
+
+class Changes:
+    """Tells listening clients, of either protocol generation, that the list of tools has changed."""
+
+    def __init__(self) -> None:
+        self._bus = InMemorySubscriptionBus()
+        self.listen = ListenHandler(self._bus)
+        # Whether any client holds a list. Loading the catalog for the first one is no change.
+        self.listed = False
+        self._publishing: set[asyncio.Task[None]] = set()
+
+    def announce(self) -> None:
+        if self.listed:
+            task = asyncio.create_task(self._bus.publish(ToolsListChanged()))
+            self._publishing.add(task)
+            task.add_done_callback(self._publishing.discard)
+
+    async def follow(self, context: ServerRequestContext[Any]) -> None:
+        """Keep a handshake session informed. The SDK cancels this when the session ends."""
+        changed = asyncio.Event()
+        unsubscribe = self._bus.subscribe(lambda _: changed.set())
+        try:
+            while await changed.wait():
+                changed.clear()
+                await context.session.send_tool_list_changed()
+        finally:
+            unsubscribe()

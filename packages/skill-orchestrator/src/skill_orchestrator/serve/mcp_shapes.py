@@ -1,0 +1,91 @@
+"""Tools and results as MCP writes them."""
+
+import base64
+import sys
+from typing import Any
+from urllib.parse import quote
+
+from pydantic_core import from_json
+
+from skill_core import Effect, File, Result, Success
+from skill_core.hosting import Schema, subschemas
+from skill_orchestrator.adapters.mcp_meta import CALL, CONTRACT, ERROR
+from skill_orchestrator.adapters.result_text import text_of
+from skill_orchestrator.adapters.tool import Tool, copied
+from skill_orchestrator.adapters.toolset import Toolset
+
+Json = dict[str, Any]
+
+# Models take no other kind of picture, and some clients fail the whole request on one.
+_PICTURES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
+
+
+def definition(tool: Tool) -> Json:
+    effect = tool.effect
+    made = {
+        "name": tool.name,
+        "description": tool.description,
+        "inputSchema": tool.input_schema,
+        "annotations": {
+            "readOnlyHint": effect is Effect.READ,
+            "destructiveHint": effect is Effect.DESTRUCTIVE,
+            "idempotentHint": effect.repeatable,
+        },
+    }
+    # What `skills_call` gives depends on the skill that it names.
+    return made | {"outputSchema": _output_schema(tool.skill.output.schema)} if tool.skill else made
+
+
+def relayed_definition(tool: Tool) -> Json:
+    """For a mount, which needs only the contract."""
+    contract = tool.source.contract.model_dump(mode="json")
+    return {"name": tool.name, "inputSchema": {"type": "object"}, "_meta": {CONTRACT: contract}}
+
+
+def _is_object(schema: Schema) -> bool:
+    return schema.get("type") == "object"
+
+
+def _output_schema(schema: Schema) -> Schema:
+    """Structured content is an object, so any other value stands under `result`. A file's content stands apart."""
+    if any(node.get("x-file") for node in subschemas(schema)):
+        schema = copied(schema)
+        for node in [node for node in subschemas(schema) if node.pop("x-file", False)]:
+            kept = {name: field for name, field in node.get("properties", {}).items() if name != "data"}
+            node["properties"] = kept | {"bytes": {"type": "integer"}}
+            node["required"] = [name for name in node.get("required", ()) if name != "data"]
+    if _is_object(schema):
+        return schema
+    value = {key: item for key, item in schema.items() if key != "$defs"}
+    shared = {"$defs": schema["$defs"]} if "$defs" in schema else {}
+    return {"type": "object", "properties": {"result": value}, "required": ["result"], **shared}
+
+
+def outcome(toolset: Toolset, result: Result, relayed: bool) -> Json:
+    """The result of `tools/call`."""
+    meta = {CALL: result.meta}
+    if not isinstance(result, Success):
+        # Some clients check structured content against the output schema even here, so a failure has none.
+        meta[ERROR] = result.error.to_dict()
+        return {"content": [{"type": "text", "text": toolset.text(result)}], "isError": True, "_meta": meta}
+    if relayed:
+        return {"content": [], "structuredContent": {"result": result.data}, "isError": False, "_meta": meta}
+    files = toolset.files(result)
+    data = from_json(text_of(result, sys.maxsize)) if files else result.data
+    return {
+        "content": [
+            {"type": "text", "text": toolset.text(result)},
+            *(_attachment(file, f"{result.call.request_id}/{place}") for place, file in enumerate(files, 1)),
+        ],
+        "structuredContent": data if _is_object(result.call.skill.output.schema) else {"result": data},
+        "isError": False,
+        "_meta": meta,
+    }
+
+
+def _attachment(file: File, place: str) -> Json:
+    data, kind = base64.b64encode(file.data).decode(), file.media_type
+    if kind in _PICTURES or kind.startswith("audio/"):
+        return {"type": kind.partition("/")[0], "data": data, "mimeType": kind}
+    uri = f"skill-file:///{quote(place)}/{quote(file.name or 'file', safe='')}"
+    return {"type": "resource", "resource": {"uri": uri, "mimeType": kind, "blob": data}}
