@@ -6,9 +6,9 @@ from skill_core._contract import FORMAT, ErrorContract, Requirements, Setting, d
 from skill_core._errors import BUILT_IN, internal
 from skill_core._folders import protect
 from skill_core._log import Observer, get_logger
-from skill_core._naming import LONGEST_NAME, NAME, choose, unknown
+from skill_core._naming import LONGEST_NAME, NAME, check_identity, choose, unknown
 from skill_core._runtime import Route
-from skill_core._schema import Schema, branches, child, follow, reading, subschemas
+from skill_core._schema import Schema, branches, checker, child, follow, reading, subschemas
 from skill_core._secrets import scrub, scrub_data
 from skill_core._threads import block_on, in_thread
 
@@ -31,6 +31,8 @@ __all__ = [
     "block_on",
     "branches",
     "call_of",
+    "check_identity",
+    "checker",
     "child",
     "choose",
     "dump_contracts",

@@ -22,6 +22,7 @@ COMMANDS = {
     "keys": "keys:keys",
     "list": "look:list_skills",
     "lock": "contract:lock",
+    "mcp": "mcp:mcp",
     "new": "new:new",
     "repl": "repl:repl",
     "search": "search:search",

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skill_core.hosting import protect
+from skill_orchestrator.adapters.mount_config import Mount, Namespace
 from skill_orchestrator.policy.rules import Policy
 
 CONFIG_FILE = "skills.toml"
@@ -30,6 +31,7 @@ class Config(BaseModel):
     tracing: bool | None = None
     settings: dict[str, dict[str, Any]] = {}
     policy: list[Policy] = []
+    mount: dict[Namespace, Mount] = {}
 
 
 def read_config(path: str | os.PathLike[str] | None = None) -> Config:

@@ -7,6 +7,7 @@ from typing import Any
 
 from skill_core import Skill
 from skill_core.hosting import protect
+from skill_orchestrator.adapters.mount import mounted
 from skill_orchestrator.catalog.lock import LOCK_FILE, pins_of, read_lock
 from skill_orchestrator.catalog.loose import Loose
 from skill_orchestrator.catalog.packages import installed_packages
@@ -34,6 +35,7 @@ def discover(
         raise ConfigError(f"There is nothing to load at {', '.join(absent)}.")
     sources: list[Source] = [Loose(path) for path in paths]
     sources += installed_packages() if config.installed else []
+    sources += mounted(config.mount, config.folder)
 
     options["sources"] = [*sources, *options.get("sources", ())]
     options["policies"] = [*config.policy, *options.get("policies", ())]

@@ -1,0 +1,84 @@
+"""An MCP server as a source of skills."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import to_json
+
+from skill_core import DefinitionError, Skill, SkillError
+from skill_orchestrator.adapters.mount_config import Mount
+from skill_orchestrator.catalog.source import Source
+from skill_orchestrator.extras import needs_extra
+
+if TYPE_CHECKING:
+    from skill_orchestrator.adapters.mount_link import Link
+
+# Tells a child which tables of mounts led to it. One that reads the same skills.toml would start itself without end.
+ANCESTRY = "SKILLS_MOUNTED_BY"
+RETRY_SECONDS = 15.0
+
+
+def mounted(mounts: Mapping[str, Mount], folder: Path) -> list[Source]:
+    """A source for each mount. Commands run in `folder`."""
+    if not mounts:
+        return []
+    folder, ancestry = folder.resolve(), os.environ.get(ANCESTRY, "")
+    mark = hashlib.sha256(os.fsencode(folder) + to_json(mounts)).hexdigest()[:16]
+    if mark in ancestry.split():
+        return []
+    marks = {ANCESTRY: f"{ancestry} {mark}".strip()}
+    return [Mounted(name, mount, folder, marks) for name, mount in mounts.items()]
+
+
+class Mounted(Source):
+    """The server is started, or called, only once a name in its namespace is asked for."""
+
+    namespace: str
+
+    def __init__(self, namespace: str, mount: Mount, folder: Path, marks: dict[str, str]) -> None:
+        super().__init__(f"mount.{namespace}")
+        self.namespace = namespace
+        self._mount, self._folder, self._marks = mount, folder, marks
+        self._link: Link | None = None
+        self._failed_at: float | None = None
+        # By name and definition: a tool that has not changed keeps its skill, and with it its breaker and cache.
+        self._made: dict[tuple[str, bytes], Skill] = {}
+
+    async def read(self) -> None:
+        self._failed_at = monotonic()
+        with needs_extra("serve"):
+            from skill_orchestrator.adapters.mount_link import Link
+        self._link = link = self._link or Link(self.namespace, self._mount, self._folder, self._marks)
+        try:
+            tools = await link.tools()
+        except SkillError as error:
+            self._failed_at = monotonic()
+            raise DefinitionError(str(error.__cause__ or error)) from None
+        self._adopt(link, tools)
+        self._failed_at = None
+
+    def _adopt(self, link: "Link", tools: list[Any]) -> None:
+        from skill_orchestrator.adapters.mount_contracts import Unusable, label_of, read_tools
+        from skill_orchestrator.adapters.mount_relay import relaying
+
+        made, problems = {}, {}
+        for tool, remote in read_tools(self.namespace, self._mount, tools):
+            if isinstance(remote, Unusable):
+                problems[f"{self.label} ({label_of(tool)})"] = str(remote)
+            else:
+                key = remote.contract.name, to_json(tool)
+                made[key] = self._made.get(key) or relaying(link, remote)
+        self._made, self.skills, self.problems = made, list(made.values()), problems
+
+    def changed(self) -> bool:
+        if self._failed_at is not None:
+            return monotonic() - self._failed_at > RETRY_SECONDS
+        return self._link is not None and self._link.stale
+
+    async def aclose(self) -> None:
+        if self._link:
+            await self._link.aclose()

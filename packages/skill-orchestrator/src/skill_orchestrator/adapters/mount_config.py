@@ -1,0 +1,62 @@
+"""One `[mount.NAME]` table."""
+
+from fnmatch import fnmatchcase
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from skill_core import Effect
+from skill_core.hosting import NAME
+
+
+def _check_namespace(name: str) -> str:
+    if "." in name or len(name) > 32 or not NAME.fullmatch(f"{name}.x"):
+        raise ValueError("name a mount with up to 32 lower-case letters, digits and underscores, a letter first")
+    return name
+
+
+Namespace = Annotated[str, AfterValidator(_check_namespace)]
+
+
+class Mount(BaseModel):
+    """An MCP server, by `command` or by `url`. `tools` and `effects` take the server's own names, or patterns."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    command: tuple[str, ...] = Field(default=(), repr=False)
+    env: dict[str, str] = Field(default={}, repr=False)
+    pass_env: tuple[str, ...] = ()
+
+    url: str | None = Field(default=None, repr=False)
+    token_env: str | None = None
+    headers_env: dict[str, str] = {}
+
+    tools: tuple[str, ...] = ("*",)
+    effects: dict[str, Effect] = {}
+    trust_hints: bool = False
+    start_timeout: float = Field(default=30, gt=0, le=3600)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError('give either command = ["program", "argument"] or url = "https://…"')
+        if self.url and not self.url.lower().startswith(("http://", "https://")):
+            raise ValueError("the url must start with http:// or https://")
+        if self.url and (self.env or self.pass_env):
+            raise ValueError("env and pass_env are for a command; a url takes token_env and headers_env")
+        if self.command and (self.token_env or self.headers_env):
+            raise ValueError("token_env and headers_env are for a url; a command takes env and pass_env")
+        return self
+
+    @property
+    def variables(self) -> list[str]:
+        """The variables of this process that the mount reads."""
+        return [*self.pass_env, *self.headers_env.values(), *filter(None, [self.token_env])]
+
+    def takes(self, *names: str) -> bool:
+        return any(fnmatchcase(name, pattern) for name in names for pattern in self.tools)
+
+    def effect_of(self, *names: str) -> Effect | None:
+        """What the operator says. A later pattern overrides an earlier one."""
+        fitting = (effect for key, effect in reversed(self.effects.items()) if any(fnmatchcase(n, key) for n in names))
+        return next(fitting, None)

@@ -1,0 +1,61 @@
+"""The way to a mounted server: a child process, or HTTP."""
+
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from mcp import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from skill_core import NotConfigured, add_secret
+from skill_orchestrator.adapters.mount_config import Mount
+
+_MAX_EVENT_BYTES = 64 << 20
+_CONNECT_SECONDS = 10.0
+
+
+@asynccontextmanager
+async def transport(mount: Mount, folder: Path, marks: dict[str, str], statuses: list[int]) -> AsyncIterator[Any]:
+    """The SDK's pair of streams. `statuses` is kept at the latest HTTP status, which the SDK's errors leave out."""
+    if not mount.url:
+        passed = {name: _secret(name) for name in mount.pass_env}
+        program, *arguments = mount.command
+        child = StdioServerParameters(
+            command=os.path.expanduser(program), args=arguments, env=mount.env | passed | marks, cwd=folder
+        )
+        # A notebook's sys.stderr has no descriptor to hand on.
+        async with stdio_client(child, sys.__stderr__ or sys.stderr) as streams:
+            yield streams
+        return
+
+    async def note(response: httpx2.Response) -> None:
+        statuses[:] = [response.status_code]
+
+    headers = {header: _secret(name).strip() for header, name in mount.headers_env.items()}
+    if mount.token_env:
+        headers["Authorization"] = f"Bearer {_secret(mount.token_env).strip()}"
+    # Each call has its own deadline, and a stream of notices stays open.
+    timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=timeout, event_hooks={"response": [note]}) as http,
+        streamable_http_client(
+            mount.url, http_client=http, max_sse_event_size=_MAX_EVENT_BYTES, keep_open_on_network_error=True
+        ) as streams,
+    ):
+        yield streams
+
+
+def _secret(variable: str) -> str:
+    if not (value := os.environ.get(variable)):
+        raise NotConfigured(f"The variable {variable} is not set")
+    add_secret(value.strip())
+    return value
+
+
+def never_sent(error: BaseException) -> bool:
+    """Whether a request failed before any of it left."""
+    return isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout)
