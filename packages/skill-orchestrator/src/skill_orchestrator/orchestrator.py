@@ -1,7 +1,7 @@
 """A runtime with a catalog and policies: the one call path behind every door."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from skill_orchestrator.policy.audit import Audit
     from skill_orchestrator.policy.keys import Keys
     from skill_orchestrator.policy.metrics import Metrics
+    from skill_orchestrator.store.store import Store
 
 # Given a skill and the rest of its path, returns the path with a step in front; or `inner`, to stay out of it.
 Wrapper = Callable[[Skill, Handler], Handler]
@@ -87,6 +88,8 @@ class Orchestrator(Runtime):
         self._tallies: dict[str, Tally] = {}
         self.observers.append(counting(self._tallies, self._record_exit))
         self._health = Checks()
+        # Awaited first at closing, while resources and the store are still open.
+        self.closers: list[Callable[[], Awaitable[None]]] = []
 
     async def resolve(self, target: str | Skill, call: Call | None = None) -> Skill:
         """The skill that a name means. Raises UnknownSkill, or NotConfigured if its package is broken."""
@@ -206,6 +209,10 @@ class Orchestrator(Runtime):
     def _record_exit(self, call: Call, result: Result | None) -> None:
         self._chain.record_exit(call, result, self._gate.policy(call.skill) if call.resolved else None)
 
+    @property
+    def store(self) -> "Store":
+        return self._chain.store
+
     @cached_property
     def approvals(self) -> "Approvals":
         from skill_orchestrator.policy.approval import Approvals
@@ -282,6 +289,8 @@ class Orchestrator(Runtime):
         if watchers := [watcher for watcher in watchers if watcher.cancel()]:
             await asyncio.wait(watchers)
         try:
+            for close in self.closers:
+                await close()
             await self._health.aclose()
             await super().aclose()
             await self.catalog.aclose()

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skill_core import Skill
 from skill_core.hosting import protect
@@ -13,8 +13,12 @@ from skill_orchestrator.catalog.loose import Loose
 from skill_orchestrator.catalog.packages import installed_packages
 from skill_orchestrator.catalog.source import Source
 from skill_orchestrator.host.config import Config, ConfigError, read_config
+from skill_orchestrator.host.workflows import WorkflowSource
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.store.location import locate
+
+if TYPE_CHECKING:
+    from skill_orchestrator.workflow import Workflow
 
 
 def discover(
@@ -22,9 +26,10 @@ def discover(
     *,
     load: Iterable[str | os.PathLike[str]] = (),
     skills: Iterable[Skill] = (),
+    workflows: Iterable["Workflow"] = (),
     **options: Any,
 ) -> Orchestrator:
-    """An orchestrator for the installed packages and `skills.toml`, with `skills` and the files to `load` besides.
+    """An orchestrator for the installed packages and `skills.toml`, plus `skills`, `workflows` and files to `load`.
 
     Other options go to Orchestrator; `policies` and `sources` follow those of the configuration. Raises ConfigError.
     """
@@ -33,11 +38,12 @@ def discover(
     paths = [*(Path(path).expanduser() for path in load), *(config.folder / path.expanduser() for path in config.load)]
     if absent := [str(path) for path in paths if not path.exists()]:
         raise ConfigError(f"There is nothing to load at {', '.join(absent)}.")
-    sources: list[Source] = [Loose(path) for path in paths]
+    composed = WorkflowSource(workflows)
+    sources: list[Source] = [Loose(path, composed.readers) for path in paths]
     sources += installed_packages() if config.installed else []
     sources += mounted(config.mount, config.folder)
 
-    options["sources"] = [*sources, *options.get("sources", ())]
+    options["sources"] = [*sources, *options.get("sources", ()), composed]
     options["policies"] = [*config.policy, *options.get("policies", ())]
     options.setdefault("default_settings", config.settings)
     options.setdefault("redis", os.environ.get("SKILLS_REDIS") or config.redis)
@@ -46,7 +52,8 @@ def discover(
         options["store"] = _store(config)
     if "pins" not in options:
         options["pins"] = _pins(config.folder / LOCK_FILE)
-    return Orchestrator(skills, **options)
+    composed.host = Orchestrator(skills, **options)
+    return composed.host
 
 
 def _store(config: Config) -> str | None:

@@ -83,8 +83,8 @@ async def _obtain(store: Store, call: Call, policy: Policy, approver: Approver |
 
 
 async def _consult(approver: Approver, request: ApprovalRequest, call: Call) -> bool | None:
-    """A person's time is not the skill's, so the clock stops, unless the caller or a parent set the deadline."""
-    unhurried, began = call.parent is None and call.timeout is None, monotonic()
+    """A person's time is not the skill's, so the clock stops, unless the caller or a parent skill set a limit."""
+    unhurried, began = all(is_workflow(one.skill) for one in ancestors(call)) and call.timeout is None, monotonic()
     try:
         async with asyncio.timeout(THINKING_SECONDS if unhurried else call.remaining):
             plain = not inspect.iscoroutinefunction(approver)

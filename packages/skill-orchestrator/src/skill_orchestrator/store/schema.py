@@ -95,6 +95,33 @@ locks = Table(
     Column("owner", BigInteger, nullable=False),
 )
 
+runs = Table(
+    "skills_runs",
+    tables,
+    Column("id", Text, primary_key=True),
+    # Names the run's checkpoints, so that an id may be used again once its run is pruned.
+    Column("uid", Text, nullable=False),
+    Column("workflow", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("caller", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    # The fingerprint again, while a caller who named no run has yet to hear how this one ends.
+    Column("owed", Text, index=True),
+    Column("status", Text, nullable=False, index=True),
+    Column("wish", Text),
+    Column("stint", Integer, nullable=False),
+    Column("owner", BigInteger),
+    Column("lease", Double, nullable=False),
+    Column("approval", Text),
+    Column("at", Double, nullable=False, index=True),
+    Column("updated", Double, nullable=False),
+    # These four are JSON.
+    Column("steps", Text),
+    Column("settled", Text),
+    Column("ending", Text),
+    Column("origin", Text, nullable=False),
+)
+
 switches = Table("skills_switches", tables, Column("pattern", Text, primary_key=True))
 
 # Step n takes a store from version n to n + 1. A new store is made at the latest version.

@@ -1,0 +1,192 @@
+"""A run's journal, kept by DBOS. Importing this is slow, so only a durable run does.
+
+Each stint is one DBOS workflow, and each of its steps holds the calls that ended since the last, by label. So parallel
+calls share a commit, and the order in which they ended cannot give one call's result to another.
+"""
+
+import asyncio
+import json
+import secrets
+import sqlite3
+import threading
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from queue import SimpleQueue
+from typing import Any
+
+from dbos import DBOS, Serializer, SetWorkflowID, _dbos
+from pydantic_core import from_json, to_json
+
+from skill_core import NotConfigured
+from skill_core.hosting import get_logger, in_thread, protect
+from skill_orchestrator.store.location import Location
+from skill_orchestrator.store.runs import Run, key_prefix
+from skill_orchestrator.workflow.steps import Entry, Journal
+
+FORMAT = "1"
+
+
+class _Json(Serializer):
+    """DBOS's default is pickle, with which whoever can write to the database could run code here."""
+
+    def serialize(self, data: Any) -> str:
+        return json.dumps(data, default=lambda other: type(other).__name__)
+
+    def deserialize(self, serialized_data: str) -> Any:
+        return json.loads(serialized_data)
+
+
+class _Engine:
+    """DBOS is one to a process, so the orchestrators on one store share it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._location: Location | None = None
+        self._users: set[object] = set()
+
+    def enter(self, user: object, location: Location) -> None:
+        with self._lock:
+            if not self._users and _dbos._dbos_global_instance is None:
+                _launch(location)
+                self._location = location
+            elif location != self._location:
+                raise NotConfigured("This process already uses DBOS on another database. Run workflows in a worker.")
+            self._users.add(user)
+
+    def leave(self, user: object) -> None:
+        with self._lock:
+            if self._users == {user}:
+                DBOS.destroy()
+                self._location = None
+            self._users.discard(user)
+
+
+engine = _Engine()
+
+
+def _launch(location: Location) -> None:
+    url = location.url
+    if location.file:
+        protect(file := location.file.with_name(f"{location.file.name}-runs"))
+        file.touch(0o600)
+        # Another process may be making the same switch.
+        with closing(sqlite3.connect(file)) as connection, suppress(sqlite3.OperationalError):
+            connection.execute("PRAGMA journal_mode=WAL")
+        url = f"sqlite:///{file}"
+    DBOS(
+        config={
+            "name": "skills",
+            "system_database_url": url,
+            "dbos_system_schema": "skills_checkpoints",
+            "application_version": FORMAT,
+            # Leases decide who resumes a run, so no process may claim another's stints as its own at launch.
+            "executor_id": secrets.token_hex(8),
+            "serializer": _Json(),
+            "sys_db_pool_size": 8,
+            "use_listen_notify": False,
+            "log_level": "CRITICAL",
+        }
+    )
+    try:
+        DBOS.launch()
+    except BaseException:
+        DBOS.destroy()
+        raise
+
+
+def _stints(run: Run) -> list[str]:
+    return [f"{run.uid}-{number}" for number in range(1, run.stint + 1)]
+
+
+def forget(runs: Iterable[Run]) -> None:
+    for run in runs:
+        if stints := _stints(run):
+            DBOS.delete_workflows(stints)
+
+
+class Checkpoints(Journal):
+    """`await open()`, then record, then `await close()`."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.run_id, self.key_prefix = run.id, key_prefix(run.id)
+        *self._earlier, self._stint = _stints(run)
+        self._loop = asyncio.get_running_loop()
+        self._queue: SimpleQueue[tuple[str, Entry, asyncio.Future[bool] | None] | None] = SimpleQueue()
+        self._waiting: set[asyncio.Future[bool]] = set()
+        self._ended: asyncio.Future[None] = self._loop.create_future()
+
+    async def open(self) -> None:
+        if self._earlier:
+            self.known = await in_thread(self._read)
+        _open[self._stint] = self
+        threading.Thread(target=self._keep, name="skills-checkpoints", daemon=True).start()
+
+    def _read(self) -> dict[str, Entry]:
+        # A process that lost its lease may still be alive. Cancelled, its stint can add nothing more.
+        if pending := DBOS.list_workflows(workflow_ids=self._earlier, status="PENDING"):
+            DBOS.cancel_workflows([stint.workflow_id for stint in pending])
+        known: dict[str, Entry] = {}
+        for stint in self._earlier:
+            for step in DBOS.list_workflow_steps(stint):
+                known |= from_json(step["output"])
+        return known
+
+    async def record(self, label: str, entry: Entry, *, wait: bool) -> bool:
+        if self._ended.done():
+            return False
+        saved = self._loop.create_future() if wait else None
+        self._queue.put((label, entry, saved))
+        if saved is None:
+            return True
+        self._waiting.add(saved)
+        return await saved
+
+    async def close(self) -> None:
+        self._queue.put(None)
+        await self._ended
+
+    def _keep(self) -> None:
+        try:
+            with SetWorkflowID(self._stint):
+                _stint(self._stint)
+        except BaseException as error:
+            get_logger().warning("checkpoints stopped", run_id=self.run_id, reason=type(error).__name__)
+        finally:
+            del _open[self._stint]
+            with suppress(RuntimeError):
+                self._loop.call_soon_threadsafe(self._end)
+
+    def write_until_closed(self) -> None:
+        closed = False
+        while not closed:
+            items = [self._queue.get()]
+            items += [self._queue.get() for _ in range(self._queue.qsize())]
+            closed = None in items
+            if batch := [item for item in items if item]:
+                _checkpoint(to_json({label: entry for label, entry, _ in batch}).decode())
+                self._loop.call_soon_threadsafe(self._wake, [saved for _, _, saved in batch if saved], True)
+
+    def _wake(self, waiters: list[asyncio.Future[bool]], saved: bool) -> None:
+        self._waiting.difference_update(waiters)
+        for waiter in waiters:
+            if not waiter.done():
+                waiter.set_result(saved)
+
+    def _end(self) -> None:
+        self._wake(list(self._waiting), False)
+        if not self._ended.done():
+            self._ended.set_result(None)
+
+
+_open: dict[str, Checkpoints] = {}
+
+
+@DBOS.workflow(name="skills.stint")
+def _stint(id: str) -> None:
+    _open[id].write_until_closed()
+
+
+@DBOS.step(name="skills.checkpoint")
+def _checkpoint(entries: str) -> str:
+    return entries

@@ -1,0 +1,111 @@
+"""A workflow that has been checked, in the form that the interpreter runs."""
+
+import asyncio
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from skill_core import Caller, Contract, Effect, Skill, SkillError
+from skill_core.hosting import Schema
+from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.workflow.definition import Definition
+from skill_orchestrator.workflow.document import Document, InvalidWorkflow, Place
+from skill_orchestrator.workflow.expressions import Evaluate
+
+DURABLE = "durable"
+MAX_ITEMS = 100_000
+
+
+@dataclass(slots=True, eq=False)
+class Action:
+    """One call, with its arguments still to be filled in."""
+
+    skill: Skill
+    arguments: Evaluate
+    place: Place
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    name: str
+    action: Action
+    needs: list[str]
+    condition: Evaluate | None = None
+    # Whether the condition is asked for each item, and not once for the step.
+    filters: bool = False
+    each: Evaluate | None = None
+    fallback: Evaluate | None = None
+    undo: Action | None = None
+    # Whether an expression reads its result.
+    used: bool = False
+    followers: list["Step"] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Plan:
+    """Each step comes after those that it needs. `skills` holds what each name in the document stands for."""
+
+    document: Document
+    definition: Definition
+    skills: dict[str, Skill]
+    steps: list[Step]
+    output: Evaluate
+    output_schema: Schema
+
+    @cached_property
+    def effect(self) -> Effect:
+        """Idempotent steps in a row need not be idempotent together, so any write makes at least a WRITE."""
+        effects = {skill.effect for skill in self.skills.values()} - {Effect.READ}
+        return Effect.DESTRUCTIVE if Effect.DESTRUCTIVE in effects else Effect.WRITE if effects else Effect.READ
+
+    @cached_property
+    def durable(self) -> bool:
+        return self.effect is not Effect.READ if self.definition.durable is None else self.definition.durable
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return {name: schema.get("default") for name, schema in self.definition.inputs.items()}
+
+    @cached_property
+    def contract(self) -> Contract:
+        written, uses = self.definition, sorted({skill.pin for skill in self.skills.values()})
+        return Contract(
+            name=written.name,
+            version=written.version,
+            description=written.description.strip() or f"A workflow that calls {', '.join(uses)}.",
+            effect=self.effect,
+            input=written.input_schema(),
+            output=self.output_schema,
+            uses=tuple(uses),
+            tags=tuple(dict.fromkeys(["workflow", *[DURABLE] * self.durable, *written.tags])),
+            intents=tuple(written.intents),
+            timeout=written.timeout,
+        )
+
+    @cached_property
+    def _first_uses(self) -> dict[tuple[Skill, bool], Place]:
+        """Where each skill is first called, as an optional step and as a required one."""
+        uses = [(step.action, step.fallback is not None) for step in self.steps]
+        uses += [(step.undo, False) for step in self.steps if step.undo]
+        return {(action.skill, optional): action.place for action, optional in reversed(uses)}
+
+    def obstacles(self, host: Orchestrator, caller: Caller) -> list[tuple[Place, SkillError]]:
+        """The scopes, settings and programs that are missing now, and the skills that are switched off."""
+        found = []
+        for (skill, optional), place in self._first_uses.items():
+            refusal = host.refusal(skill, caller)
+            if not (optional and refusal and refusal.code == "disabled"):
+                found += [((*place, "skill"), error) for error in ([refusal] if refusal else host.missing(skill))]
+        return found
+
+    def require_clear(self, host: Orchestrator, caller: Caller) -> None:
+        """Raise the first obstacle, under its own code, with the findings for them all."""
+        if found := self.obstacles(host, caller):
+            listed = InvalidWorkflow(self.document.finding(place, error.message) for place, error in found)
+            first = found[0][1]
+            raise type(first)(listed.message, details=first.details | listed.details)
+
+    @cached_property
+    def stand_in(self) -> Skill:
+        """The contract alone, as the parent of a durable run's steps."""
+        return Skill.from_contract(self.contract, lambda arguments, context: asyncio.sleep(0))

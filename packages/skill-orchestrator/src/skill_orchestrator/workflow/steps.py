@@ -1,0 +1,115 @@
+"""Make the calls of one run, and keep account of what they did. A call's label is `step`, `step[3]` or `step.undo`."""
+
+from collections.abc import Collection
+from typing import Any
+
+from pydantic_core import to_json
+
+from skill_core import Failure, InvalidInput
+from skill_core.hosting import Applied, Call
+from skill_orchestrator.store.location import StoreDown
+from skill_orchestrator.workflow.endings import RunStopped
+from skill_orchestrator.workflow.expressions import Evaluate, Scope
+from skill_orchestrator.workflow.options import OPTION, RunOptions
+from skill_orchestrator.workflow.plan import DURABLE, Action
+
+# What a call came to: its `value` or `error`, what it `applied`, and the code that it `fell_back` from.
+Entry = dict[str, Any]
+
+APPROVAL_SECONDS = 7 * 86_400
+
+
+class Journal:
+    """What a run remembers. As it stands, nothing: the run is in memory."""
+
+    run_id: str | None = None
+    key_prefix = ""
+
+    def __init__(self) -> None:
+        # From earlier stints: the calls that ended, in order, and the writes that began.
+        self.known: dict[str, Entry] = {}
+        self.claimed: Collection[str] = ()
+
+    async def record(self, label: str, entry: Entry, *, wait: bool) -> bool:
+        """Keep an entry; with `wait`, return only once it is safe. False if this stint can keep no more."""
+        return True
+
+
+class Steps:
+    """`parent` is the call that the steps are nested in."""
+
+    def __init__(self, parent: Call, journal: Journal) -> None:
+        self._parent, self._journal, self._call = parent, journal, parent.runtime.call
+        self._options = {name: value for name, value in parent.options.items() if name != OPTION}
+        if journal.run_id:
+            self._options |= {"key_ttl": None, "approval_ttl": APPROVAL_SECONDS}
+        self.applied: Applied = "no"
+        # Why the run cannot go on for now: an outside wish, approvals by label, or writes whose outcome is unknown.
+        self.wish: str | None = None
+        self.asked: dict[str, str] = {}
+        self.doubts: list[dict[str, Any]] = []
+
+    async def make(
+        self, label: str, action: Action, scope: Scope, fallback: Evaluate | None = None, used: bool = False
+    ) -> Entry | None:
+        """None if the call has no outcome yet."""
+        entry = self._journal.known.get(label)
+        if entry is None:
+            try:
+                entry = await self._attempt(label, action, scope, fallback, used)
+            except InvalidInput as error:
+                entry = {"error": error.to_dict(), "applied": "no"}
+            if entry is None:
+                return None
+            # A write's result is safe under its key already.
+            if self._journal.run_id and not await self._journal.record(label, entry, wait=entry["applied"] != "yes"):
+                self.wish = "release"
+                return None
+        if entry["applied"] != "no" and self.applied != "unknown":
+            self.applied = entry["applied"]
+        return entry
+
+    async def _attempt(
+        self, label: str, action: Action, scope: Scope, fallback: Evaluate | None, used: bool
+    ) -> Entry | None:
+        skill, options, key, run = action.skill, self._options, None, self._journal.run_id
+        if run and DURABLE in skill.tags:
+            options = options | {OPTION: RunOptions(f"{run}/{label}")}
+        elif run and skill.writes:
+            key = self._journal.key_prefix + label
+        # As text, so that a skill which changes its arguments cannot change another step's result.
+        arguments = to_json(action.arguments(scope), fallback=str)
+        result = await self._call(skill, arguments, parent=self._parent, idempotency_key=key, options=options)
+        if result.ok:
+            return {"value": result.data, "applied": "yes" if skill.writes else "no"}
+        applied = result.call.applied if skill.writes else "no"
+        if self._suspends(label, action, result, applied, {"step": label, "key": key, "needs_value": used}):
+            return None
+        if fallback and (applied == "no" or skill.effect.repeatable):
+            return {"value": fallback(scope), "applied": applied, "fell_back": result.code}
+        return {"error": result.error.to_dict(), "applied": applied}
+
+    def _suspends(self, label: str, action: Action, result: Failure, applied: str, doubt: dict[str, Any]) -> bool:
+        """Whether this failure stops the run, where any other would fail it."""
+        error, durable = result.error, self._journal.run_id is not None
+        nested = durable and DURABLE in action.skill.tags
+        # An earlier stint began this write, and now it is refused before its key can say what became of it.
+        hidden = label in self._journal.claimed and not result.call.attempts and applied == "no"
+        if durable and isinstance(error.__cause__, StoreDown):
+            self.wish = "release"
+        elif nested and error.code == RunStopped.code:
+            self.wish = self.wish or ("release" if error.details.get("status") == "queued" else "pause")
+        elif durable and error.code == "approval_required" and (applied == "no" or nested):
+            self.asked[label] = error.details.get("approval_id", "")
+        elif error.code == "outcome_unknown" or (
+            (hidden or applied == "unknown") and not action.skill.effect.repeatable
+        ):
+            inner = {"run_id": error.details["run_id"]} if nested and "run_id" in error.details else {}
+            self.doubts.append(
+                doubt | inner | {"skill": action.skill.pin, "reason": error.details.get("reason", error.message)}
+            )
+        else:
+            return False
+        if applied != "no" and self.applied != "unknown":
+            self.applied = "yes" if applied == "yes" else "unknown"
+        return True

@@ -1,0 +1,137 @@
+"""One process's turn at a durable run: from taking the lease to storing how far the run got."""
+
+import asyncio
+import importlib
+import json
+from contextlib import suppress
+from functools import partial
+from time import monotonic
+
+from pydantic_core import to_json
+
+from skill_core import Caller, NotConfigured, SkillError
+from skill_core.hosting import Call, Progress, get_logger, in_thread, internal
+from skill_orchestrator.extras import MissingExtra, needs_extra
+from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.store import runs
+from skill_orchestrator.store.location import StoreDown
+from skill_orchestrator.store.runs import Run
+from skill_orchestrator.store.transaction import Transaction
+from skill_orchestrator.workflow.endings import Ending
+from skill_orchestrator.workflow.interpreter import Interpreter
+from skill_orchestrator.workflow.origin import Origin
+from skill_orchestrator.workflow.plan import Plan
+
+# How often the lease is renewed, which is also how soon a pause or a cancellation is seen.
+BEAT_SECONDS = 0.25
+# How long a run that this host cannot work on is left to the others.
+REST_SECONDS = 5.0
+
+
+def start_engine(host: Orchestrator) -> None:
+    """Blocks for a second or two the first time."""
+    with needs_extra("workflow"):
+        importlib.import_module("skill_orchestrator.workflow.checkpoints").engine.enter(host, host.store.location)
+
+
+def ending_of(run: Run) -> Ending | None:
+    return Ending(*json.loads(run.ending)) if run.ending else None
+
+
+class Stint:
+    """`call` is the workflow's own, if a caller is waiting; the steps then have that caller's credential."""
+
+    def __init__(
+        self, host: Orchestrator, run: Run, lease: float, call: Call | None = None, progress: Progress | None = None
+    ) -> None:
+        self._host, self._run, self._lease, self._call, self._progress = host, run, lease, call, progress
+        self._wish: str | None = run.wish
+        self._interpreter: Interpreter | None = None
+
+    def ask(self, wish: str) -> None:
+        """Start no more steps. Those in flight finish, since a write that is cut off has no known outcome."""
+        self._wish = wish if wish == "cancel" else self._wish or wish
+        if self._interpreter:
+            self._interpreter.steps.wish = self._wish
+
+    async def run(self, plan: Plan | None = None) -> Ending:
+        """`plan` is that of a run which has just been stored."""
+        beating, rest = asyncio.create_task(self._beat()), 0.0
+        try:
+            ending = await self._interpret(plan)
+        except Exception as raised:
+            get_logger().error("run not continued", run_id=self._run.id, exc_info=raised)
+            known = NotConfigured(str(raised)) if isinstance(raised, MissingExtra | StoreDown) else raised
+            error = known if isinstance(known, SkillError) else internal(raised)
+            error.details["run_id"] = self._run.id
+            begun = self._interpreter or self._run.stint > 1
+            ending, rest = Ending("queued", "unknown" if begun else "no", error=error.to_dict()), REST_SECONDS
+        finally:
+            beating.cancel()
+        with suppress(StoreDown):
+            await self._host.store.run(partial(self._end, ending, rest), owed=True)
+        return ending
+
+    async def _interpret(self, plan: Plan | None) -> Ending:
+        host, run = self._host, self._run
+        origin = Origin.load(run.origin)
+        caller = self._call.caller if self._call else origin.started_by()
+        if plan is None:
+            plan = await origin.plan(host)
+            plan.require_clear(host, caller)
+        await in_thread(partial(start_engine, host))
+        from skill_orchestrator.workflow.checkpoints import Checkpoints
+
+        journal = Checkpoints(run)
+        await journal.open()
+        try:
+            if run.stint > 1:
+                journal.claimed = await host.store.run(partial(runs.claimed, run=run))
+                journal.known |= {label: {"value": None, "applied": "yes"} for label in json.loads(run.settled or "[]")}
+            parent = self._parent(plan, origin, caller)
+            self._interpreter = Interpreter(plan, origin.inputs, parent, journal, self._progress)
+            self._interpreter.steps.wish = self._wish
+            return await self._interpreter.run()
+        finally:
+            await journal.close()
+
+    def _parent(self, plan: Plan, origin: Origin, caller: Caller) -> Call:
+        """What the steps are nested in. It has no deadline, so that a caller who stops waiting cuts off no write."""
+        parent = Call()
+        parent.runtime, parent.skill, parent.resolved = self._host, plan.stand_in, True
+        parent.caller, parent.request_id, parent.metadata = caller, origin.request_id, origin.metadata
+        parent.started, parent.deadline = monotonic(), float("inf")
+        if call := self._call:
+            parent.parent, parent.depth, parent.options = call, call.depth, call.options
+        return parent
+
+    async def _beat(self) -> None:
+        renewed = monotonic()
+        while True:
+            await asyncio.sleep(min(BEAT_SECONDS, self._lease / 4))
+            renew = partial(runs.renew, run=self._run, lease=self._lease, steps=self._states())
+            try:
+                wish, renewed = await self._host.store.run(renew, self._lease), monotonic()
+            except StoreDown:
+                wish = "release" if monotonic() - renewed > self._lease else None
+            if wish:
+                self.ask(wish)
+
+    def _states(self) -> dict[str, str]:
+        return dict(self._interpreter.states) if self._interpreter else json.loads(self._run.steps or "{}")
+
+    def _end(self, ending: Ending, rest: float, transaction: Transaction) -> None:
+        details = ending.error["details"] if ending.error else {}
+        row = runs.find(transaction, self._run.id)
+        # A wish that came too late for this stint is for the next.
+        wish = row.wish if row and ending.status in ("queued", "waiting") else None
+        runs.change(
+            transaction,
+            self._run,
+            status="queued" if wish else ending.status,
+            wish=wish,
+            lease=transaction.now + rest,
+            approval=details["approval_id"] if ending.status == "waiting" else None,
+            ending=to_json(ending).decode(),
+            steps=json.dumps(self._states()),
+        )

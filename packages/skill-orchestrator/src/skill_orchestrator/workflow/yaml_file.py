@@ -1,0 +1,144 @@
+"""Read YAML 1.2 as JSON data. libyaml parses; the types, which it leaves open, are those of the core schema."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any, NoReturn
+
+import yaml
+
+from skill_orchestrator.workflow.document import Document, Finding, InvalidWorkflow, Place
+
+MAX_BYTES = 4 << 20
+MAX_DEPTH = 64
+# Both count what aliases stand for.
+MAX_VALUES = 500_000
+MAX_TEXT = 4 * MAX_BYTES
+
+_WORDS = {
+    **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
+    **dict.fromkeys(["true", "True", "TRUE"], True),
+    **dict.fromkeys(["false", "False", "FALSE"], False),
+}
+_NUMBER = re.compile(
+    r"(?P<whole>[-+]?[0-9]+)|(?P<based>0o[0-7]+|0x[0-9a-fA-F]+)|(?P<endless>[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))"
+    r"|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
+)
+_TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
+
+
+def read_yaml(path: Path) -> Document:
+    """Raises InvalidWorkflow."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InvalidWorkflow([Finding(str(path), 1, "", f"It cannot be read: {error.strerror}.")]) from None
+    return _Reader(str(path), content).document()
+
+
+class _Reader:
+    def __init__(self, file: str, content: bytes) -> None:
+        self._file, self._content = file, content
+        self._events = yaml.parse(content, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        self._lines: dict[Place, int] = {}
+        # Each anchor's value, and the values, characters and levels that it holds.
+        self._anchors: dict[str, tuple[Any, int, int, int]] = {}
+        self._values = self._text = self._deepest = 0
+        self._line = 1
+
+    def document(self) -> Document:
+        if len(self._content) > MAX_BYTES:
+            self._refuse(f"It is over {MAX_BYTES:,} bytes. Split it, or pass the data as an input.")
+        data = None
+        while not isinstance(event := self._next(), yaml.StreamEndEvent):
+            if isinstance(event, yaml.DocumentStartEvent):
+                value = self._value(self._next(), ())
+                if data is not None and value is not None:
+                    self._refuse("A file holds one workflow. Move this one to a file of its own.")
+                data = data if value is None else value
+        return Document(data, self._file, self._lines)
+
+    def _next(self) -> Any:
+        try:
+            event = next(self._events)
+        except yaml.MarkedYAMLError as error:
+            self._line = error.problem_mark.line + 1 if error.problem_mark else self._line
+            written = b"".join(self._content.splitlines()[self._line - 1 : self._line])
+            remedy = "Put a value that holds ${{ }} in quotes." if b"${{" in written else "Check quotes and indents."
+            remedy = "Indent with spaces, not tabs." if b"\t" in written else remedy
+            self._refuse(f"This is not YAML: {error.problem}. {remedy}")
+        except yaml.YAMLError:
+            self._refuse("It is not UTF-8 text, or holds a control character. Save it as UTF-8.")
+        self._line = event.start_mark.line + 1
+        return event
+
+    def _value(self, event: Any, place: Place) -> Any:
+        self._lines.setdefault(place, self._line)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                self._refuse(f"*{event.anchor} needs &{event.anchor} above it, and outside itself. Or quote the text.")
+            value, values, text, levels = self._anchors[event.anchor]
+            self._count(values, text, len(place) + levels)
+            return value
+        before, deepest, self._deepest = (self._values, self._text), self._deepest, 0
+        self._count(1, len(getattr(event, "value", "")), len(place))
+        if event.tag and event.tag not in _TEXT_TAGS:
+            self._refuse(f"The tag {event.tag} is not supported. Remove it, or quote the text.")
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value if event.style or event.tag else self._plain(event.value)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = []
+            while not isinstance(item := self._next(), yaml.SequenceEndEvent):
+                value.append(self._value(item, (*place, len(value))))
+        else:
+            value = self._mapping(place)
+        if event.anchor:
+            size = self._values - before[0], self._text - before[1], self._deepest - len(place)
+            self._anchors[event.anchor] = value, *size
+        self._deepest = max(deepest, self._deepest)
+        return value
+
+    def _mapping(self, place: Place) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        while not isinstance(key := self._next(), yaml.MappingEndEvent):
+            if not isinstance(key, yaml.ScalarEvent):
+                self._refuse('A key must be text. An expression is written in quotes, as "${{ inputs.name }}".')
+            if key.value in own:
+                self._refuse(f"{key.value} is also on line {self._lines[*place, key.value]}. Rename or remove one.")
+            self._lines[*place, key.value] = self._line
+            self._text += len(key.value)
+            value = self._value(self._next(), (*place, key.value))
+            if key.value != "<<" or key.style:
+                own[key.value] = value
+                continue
+            for other in value if isinstance(value, list) else [value]:
+                if not isinstance(other, dict):
+                    self._refuse("Only mappings can be merged with <<. Give it an alias of one.")
+                merged = other | merged
+        return merged | own
+
+    def _plain(self, text: str) -> Any:
+        if not (number := _NUMBER.fullmatch(text)):
+            return _WORDS.get(text, text)
+        if len(text) < 300 and (number["whole"] or number["based"]):
+            return int(text, 10 if number["whole"] else 0)
+        if len(text) >= 300 or number["endless"] or not math.isfinite(float(text)):
+            self._refuse(f"{text[:30]} is not a number that JSON has. Quote it to keep it as text.")
+        return float(text)
+
+    def _count(self, values: int, text: int, depth: int) -> None:
+        self._values += values
+        self._text += text
+        self._deepest = max(self._deepest, depth)
+        if depth > MAX_DEPTH:
+            self._refuse(f"It nests more than {MAX_DEPTH} levels deep. Flatten it.")
+        if self._values > MAX_VALUES or self._text > MAX_TEXT:
+            self._refuse(
+                f"With its aliases expanded, it is over {MAX_VALUES:,} values or {MAX_TEXT:,} characters. "
+                "Use fewer aliases, or pass the data as an input."
+            )
+
+    def _refuse(self, message: str) -> NoReturn:
+        raise InvalidWorkflow([Finding(self._file, self._line, "", message)]) from None
