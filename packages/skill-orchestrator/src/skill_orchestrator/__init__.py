@@ -13,6 +13,7 @@ from skill_orchestrator.store.location import StoreDown
 if TYPE_CHECKING:
     from skill_orchestrator.adapters.providers import Provider
     from skill_orchestrator.adapters.toolset import Toolset
+    from skill_orchestrator.serve.app import SkillsApp
     from skill_orchestrator.store.approvals import ApprovalRequest
 
 __all__ = [
@@ -25,13 +26,19 @@ __all__ = [
     "Policy",
     "Provider",
     "Rollout",
+    "SkillsApp",
     "StoreDown",
     "Toolset",
     "discover",
 ]
 
 # Imported on first use, so that a plain call does not pay for them.
-_LATE = {"ApprovalRequest": "store.approvals", "Provider": "adapters.providers", "Toolset": "adapters.toolset"}
+_LATE = {
+    "SkillsApp": "serve.app",
+    "ApprovalRequest": "store.approvals",
+    "Provider": "adapters.providers",
+    "Toolset": "adapters.toolset",
+}
 
 if not TYPE_CHECKING:
 

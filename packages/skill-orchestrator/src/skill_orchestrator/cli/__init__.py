@@ -30,6 +30,7 @@ COMMANDS = {
     "run": "run:run",
     "runs": "runs:runs",
     "search": "search:search",
+    "serve": "serve:serve",
     "tools": "tools:tools",
     "worker": "worker:worker",
 }

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skill_core.hosting import protect
 from skill_orchestrator.adapters.mount_config import Mount, Namespace
+from skill_orchestrator.host.serving import CallerName, Jwt, NamedCaller, Serve
 from skill_orchestrator.policy.rules import Policy
 
 CONFIG_FILE = "skills.toml"
@@ -32,6 +33,9 @@ class Config(BaseModel):
     settings: dict[str, dict[str, Any]] = {}
     policy: list[Policy] = []
     mount: dict[Namespace, Mount] = {}
+    serve: Serve | None = None
+    callers: dict[CallerName, NamedCaller] = {}
+    jwt: Jwt | None = None
 
 
 def read_config(path: str | os.PathLike[str] | None = None) -> Config:

@@ -1,0 +1,187 @@
+"""The ASGI app: check the site, find the caller, then route."""
+
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from skill_core import Caller, SkillError
+from skill_core.hosting import get_logger, internal
+from skill_orchestrator.extras import needs_extra
+from skill_orchestrator.host.config import Config, ConfigError, read_config
+from skill_orchestrator.host.discover import discover
+from skill_orchestrator.host.serving import Serve
+from skill_orchestrator.orchestrator import Orchestrator
+
+with needs_extra("serve"):
+    from starlette.applications import Starlette
+    from starlette.concurrency import run_in_threadpool
+    from starlette.middleware.cors import CORSMiddleware
+    from starlette.requests import Request
+    from starlette.responses import Response
+    from starlette.routing import Route
+    from starlette.types import ASGIApp, Receive, Scope, Send
+
+    from skill_orchestrator.serve.calls import answer_call
+    from skill_orchestrator.serve.dashboard import dashboard_routes
+    from skill_orchestrator.serve.late_mcp import LateMcp
+    from skill_orchestrator.serve.lookups import CALLER, Lookups, caller_of
+    from skill_orchestrator.serve.openapi import OpenApi
+    from skill_orchestrator.serve.operating import Operating
+    from skill_orchestrator.serve.sites import Sites
+    from skill_orchestrator.serve.statuses import NotFound, Unauthorized, WrongMethod, refuse, reply
+    from skill_orchestrator.serve.tokens import Tokens, bearer
+
+if TYPE_CHECKING:
+    from skill_orchestrator.serve.jwts import Jwts
+
+Authenticate = Callable[[Request], Caller | Awaitable[Caller | None] | None]
+
+_PROBES = ("/health", "/ready")
+_METADATA = "/.well-known/oauth-protected-resource"
+_EXPOSED = "deprecation idempotent-replayed link mcp-session-id retry-after sunset www-authenticate x-request-id"
+
+
+class SkillsApp:
+    """REST, MCP and the dashboard for `skills`, or for what `discover()` finds. Run it, or mount it at any prefix.
+
+    `config` is `skills.toml` unless given. `tokens` adds callers by bearer token. `authenticate` takes the place of
+    all tokens: it gets each request, without its body, and returns a Caller, or None to refuse it. `hosts` and
+    `origins` add to those of `[serve]`, and `mcp` holds options for McpEndpoint. Raises ConfigError.
+    """
+
+    def __init__(
+        self,
+        skills: Orchestrator | None = None,
+        *,
+        config: Config | None = None,
+        tokens: Mapping[str, Caller] | None = None,
+        authenticate: Authenticate | None = None,
+        hosts: Iterable[str] = (),
+        origins: Iterable[str] = (),
+        mcp: Mapping[str, Any] | None = None,
+    ) -> None:
+        if authenticate and tokens:
+            raise ValueError("Give `authenticate` or `tokens`, not both.")
+        config = config or read_config()
+        self.skills = skills = skills or discover(config, watch=True)
+        try:
+            self.serve = serve = (config.serve or Serve()).widened(hosts, origins)
+        except ValueError as error:
+            raise ConfigError(f"Cannot allow that site: {error}.") from None
+        self.tokens = None if authenticate else Tokens(config, tokens or {})
+        self._authenticate, self._sites, self._openapi = authenticate, Sites(serve), OpenApi(skills)
+        self._mcp = LateMcp(
+            skills, {"prompts": serve.mcp_prompts, "instructions": serve.mcp_instructions, **(mcp or {})}
+        )
+        self._draining = False
+
+        public = dashboard_routes() if serve.dashboard else []
+        self._jwts: Jwts | None = None
+        if config.jwt and not authenticate:
+            from skill_orchestrator.serve import jwts
+
+            self._jwts = jwts.Jwts(config.jwt)
+            public += [Route(_METADATA, self._metadata), Route(f"{_METADATA}/mcp", self._metadata)]
+        self._public = {route.path for route in public}
+        routes = [*Operating(skills, lambda: self._draining).routes, *Lookups(skills).routes, *public]
+        self._router = Starlette(
+            routes=[*routes, Route("/openapi.json", self._document)],
+            exception_handlers={SkillError: _refused, 404: _absent, 405: _wrong_method, Exception: _crashed},
+            lifespan=self.lifespan,
+        )
+        self._router.router.redirect_slashes = False
+        self._cors: ASGIApp | None = None
+        if serve.origins:
+            self._cors = CORSMiddleware(self._answer, serve.origins, ["*"], ["*"], expose_headers=_EXPOSED.split())
+
+    @asynccontextmanager
+    async def lifespan(self, _: object = None) -> AsyncIterator[None]:
+        """Opens and closes the orchestrator. Where the app is mounted, give this to the app around it."""
+        self._draining = False
+        async with self.skills:
+            if self.tokens:
+                self.tokens.show_generated()
+            try:
+                yield
+            finally:
+                await self._mcp.aclose()
+
+    def drain(self) -> None:
+        """Fail `/ready` and end the streams on which clients only wait. Calls are still answered."""
+        self._draining = True
+        self._mcp.end_streams()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await ((self._cors or self._answer) if scope["type"] == "http" else self._bare)(scope, receive, send)
+
+    async def _bare(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (self._router if scope["type"] == "lifespan" else self._router.router.not_found)(scope, receive, send)
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path, headers = scope["path"], dict(scope["headers"])
+        if (prefix := scope.get("root_path")) and path.startswith(f"{prefix}/"):
+            path = path[len(prefix) :]
+        try:
+            if path not in _PROBES:
+                self._sites.check(headers.get(b"host", b""), headers.get(b"origin"))
+                if path not in self._public:
+                    token = bearer(headers.get(b"authorization", b""))
+                    caller = (self.tokens and self.tokens.find(token)) or await self._identify(token, scope)
+                    if scope["method"] == "POST" and path.startswith("/skills/") and "/" not in path[8:]:
+                        return await answer_call(self.skills, path[8:], caller, headers, receive, send)
+                    scope[CALLER] = caller
+        except SkillError as error:
+            challenge = {"www-authenticate": self._challenge(scope, path)} if isinstance(error, Unauthorized) else None
+            return await refuse(error, challenge)(scope, receive, send)
+        return await (self._mcp if path in ("/mcp", "/mcp/") else self._router)(scope, receive, send)
+
+    async def _identify(self, token: bytes, scope: Scope) -> Caller:
+        if self._jwts:
+            return await self._jwts.caller(token)
+        if (authenticate := self._authenticate) is None:
+            raise Unauthorized()
+        plain, request = not inspect.iscoroutinefunction(authenticate), Request(scope)
+        answer = await run_in_threadpool(authenticate, request) if plain else authenticate(request)
+        caller: object = await answer if inspect.isawaitable(answer) else answer
+        if caller is None:
+            raise Unauthorized("Sign in first.")
+        if not isinstance(caller, Caller):
+            raise TypeError(f"`authenticate` must return a Caller or None, not a {type(caller).__name__}.")
+        return caller
+
+    def _challenge(self, scope: Scope, path: str) -> str:
+        parts = ['error="invalid_token"'] if "authorization" in Request(scope).headers else []
+        if self._jwts:
+            parts.append(f'resource_metadata="{self._address(scope)}{_METADATA}{"/mcp" * path.startswith("/mcp")}"')
+        return f"Bearer {', '.join(parts)}".rstrip()
+
+    def _address(self, scope: Scope) -> str:
+        seen = f"{scope['scheme']}://{Request(scope).headers['host']}{quote(scope.get('root_path', ''))}"
+        return (self.serve.url or seen).rstrip("/")
+
+    async def _metadata(self, request: Request) -> Response:
+        assert self._jwts is not None
+        suffix = request.scope["path"].rpartition(_METADATA)[2]
+        return reply(self._jwts.metadata(self._address(request.scope) + suffix))
+
+    async def _document(self, request: Request) -> Response:
+        return reply(await self._openapi.document(caller_of(request), self._address(request.scope)))
+
+
+async def _refused(request: Request, error: Any) -> Response:
+    return refuse(error)
+
+
+async def _absent(request: Request, error: Any) -> Response:
+    return refuse(NotFound())
+
+
+async def _wrong_method(request: Request, error: Any) -> Response:
+    return refuse(WrongMethod(), error.headers)
+
+
+async def _crashed(request: Request, error: Exception) -> Response:
+    get_logger().error("request failed", exc_info=error)
+    return refuse(internal(error))

@@ -1,0 +1,127 @@
+"""`POST /skills/{name}`. It is plain ASGI, since a framework's request objects would cost more than the call."""
+
+import asyncio
+import re
+from typing import Any
+
+from starlette.types import Receive, Send
+
+from skill_core import Caller, InvalidInput, OutcomeUnknown, Result, SkillError, TimedOut
+from skill_core.hosting import Call, Route
+from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.serve.statuses import deprecation_headers, refuse, retry_headers, status_of
+
+# For a name that leads to no skill.
+_DEFAULT_LIMIT = 1 << 20
+_JSON = (b"content-type", b"application/json")
+_OPTIONAL = frozenset(
+    {b"idempotency-key", b"request-timeout", b"x-request-id", b"traceparent", b"accept-language", b"time-zone"}
+)
+_METADATA = {
+    "locale": (b"accept-language", re.compile(rb"([A-Za-z]{2,8}(?:-[A-Za-z0-9]{1,8}){0,4})(?:$|[,; ])")),
+    "timezone": (b"time-zone", re.compile(rb"([A-Za-z][\w+-]{0,31}(?:/[\w+-]{1,32}){0,2})$")),
+}
+
+
+async def answer_call(
+    skills: Orchestrator, target: str, caller: Caller, headers: dict[bytes, bytes], receive: Receive, send: Send
+) -> None:
+    """A call runs to its end even if the client leaves, so that a repeat with its key finds the result."""
+    route = skills.routes.get(target) or await _route(skills, target, caller)
+    limit = route.skill.input.max_bytes if route else _DEFAULT_LIMIT
+    if (body := await _read(receive, headers, limit)) is None:
+        return
+    if not body and b"upgrade" in headers and headers.get(b"content-length") != b"0":
+        # Uvicorn drops the body of such a request, and the skill must not run on its defaults instead.
+        raise InvalidInput("The body was lost, as the request asks for an upgrade. Use plain HTTP/1.1.")
+    how = {} if _OPTIONAL.isdisjoint(headers) else _describe(headers)
+    if how and (asked := headers.get(b"request-timeout")) is not None:
+        how["timeout"] = _shortened(asked, skills.routes.get(target) or await _route(skills, target, caller))
+    try:
+        result = await skills.call(target, body, caller=caller, **how)
+    except asyncio.CancelledError:
+        # The server has run out of time to drain.
+        await _send_cut_off(route, send)
+        raise
+    await _send(result, send)
+
+
+def asking(caller: Caller) -> Call:
+    """What a name means depends on who asks, and `resolve` learns that from a call."""
+    call = Call()
+    call.caller = caller
+    return call
+
+
+async def _route(skills: Orchestrator, target: str, caller: Caller) -> Route | None:
+    """None leaves it to the call to say what is wrong with the name."""
+    name = target.partition("@")[0]
+    await skills.catalog.load(name.partition(".")[0])
+    try:
+        return await skills.route(target, asking(caller)) if skills.catalog.versions(name) else None
+    except SkillError:
+        return None
+
+
+async def _read(receive: Receive, headers: dict[bytes, bytes], limit: int) -> bytes | None:
+    """None if the client left. Reading stops at the limit, and filler of that size has the call refuse it as usual."""
+    stated = headers.get(b"content-length", b"")
+    size = int(stated[:20]) if stated.isdigit() else 0
+    parts: list[bytes] = []
+    read = 0
+    while size <= limit:
+        message = await receive()
+        if message["type"] != "http.request":
+            return None
+        parts.append(part := message.get("body", b""))
+        size = read = read + len(part)
+        if size <= limit and not message.get("more_body"):
+            return b"".join(parts).removeprefix(b"\xef\xbb\xbf")
+    return bytes(limit + 1)
+
+
+def _describe(headers: dict[bytes, bytes]) -> dict[str, Any]:
+    how: dict[str, Any] = {"request_id": headers.get(b"x-request-id", b"").decode("latin-1")}
+    if (key := headers.get(b"idempotency-key")) is not None:
+        # The IETF's draft puts a key in quotes, and most clients do not.
+        quoted = len(key) > 1 and key[0] == key[-1] == ord('"')
+        how["idempotency_key"] = (key[1:-1] if quoted else key).decode(errors="surrogateescape")
+    if b"traceparent" in headers:
+        names = ("traceparent", "tracestate")
+        how["options"] = {"trace": {name: headers.get(name.encode(), b"").decode("latin-1") for name in names}}
+    found = {name: pattern.match(headers.get(header, b"")) for name, (header, pattern) in _METADATA.items()}
+    how["metadata"] = {name: match[1].decode() for name, match in found.items() if match}
+    return how
+
+
+def _shortened(asked: bytes, route: Route | None) -> float | None:
+    """A remote caller may shorten a timeout, but never extend it."""
+    try:
+        seconds = float(asked)
+    except ValueError:
+        seconds = 0
+    if not seconds > 0:
+        raise InvalidInput("Request-Timeout is a number of seconds above zero, such as 2.5.")
+    return seconds if route and seconds < route.timeout else None
+
+
+async def _send(result: Result, send: Send) -> None:
+    call, body = result.call, result.to_json().encode()
+    status, headers = 200, [_JSON, (b"content-length", b"%d" % len(body)), (b"x-request-id", call.request_id.encode())]
+    if not result.ok:
+        status = status_of(result)
+        headers += retry_headers(result)
+    if call.notes:
+        if "replayed" in call.notes:
+            headers.append((b"idempotent-replayed", b"true"))
+        if call.skill.deprecated:
+            headers += deprecation_headers(call.skill.deprecated)
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
+async def _send_cut_off(route: Route | None, send: Send) -> None:
+    repeatable = route is not None and route.skill.effect.repeatable
+    response = refuse(TimedOut("The server is stopping. Try again.") if repeatable else OutcomeUnknown())
+    await send({"type": "http.response.start", "status": response.status_code, "headers": response.raw_headers})
+    await send({"type": "http.response.body", "body": response.body})

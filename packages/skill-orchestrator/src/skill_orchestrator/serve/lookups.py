@@ -1,0 +1,101 @@
+"""The routes that tell a caller about the skills it may use."""
+
+from typing import Annotated, Any, Literal, TypeVar
+from weakref import WeakKeyDictionary
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from skill_core import Caller, Forbidden, InvalidInput, Skill
+from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.policy.health import Readiness
+from skill_orchestrator.serve.calls import asking
+from skill_orchestrator.serve.statuses import reply
+from skill_orchestrator.serve.tokens import OBSERVE
+
+CALLER = "skills.caller"
+
+Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
+Limit = Annotated[int, Field(ge=1, le=1000)]
+
+
+class Query(BaseModel):
+    """A route's query string."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+Parsed = TypeVar("Parsed", bound=Query)
+
+
+class SkillsQuery(Query):
+    q: Text = Field(default="", description="Rank the skills by how well they fit this request.")
+    tag: Text = ""
+    effect: Literal["", "read", "idempotent", "write", "destructive"] = ""
+    limit: Limit = Field(default=10, description="How many to give for `q`. Without `q`, all are listed.")
+
+
+def read_query(request: Request, kind: type[Parsed]) -> Parsed:
+    try:
+        return kind.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        first = error.errors()[0]
+        known = ", ".join(kind.model_fields)
+        raise InvalidInput(f"{str(first['loc'][0])[:64]}: {first['msg']}. This route takes {known}.") from None
+
+
+def caller_of(request: Request) -> Caller:
+    caller: Caller = request.scope[CALLER]
+    return caller
+
+
+def health_for(caller: Caller, readiness: Readiness) -> dict[str, Any]:
+    """The reasons may name hosts and files, so they are for observers."""
+    return readiness.to_dict() | ({} if OBSERVE in caller.scopes else {"problems": {}})
+
+
+class Lookups:
+    def __init__(self, skills: Orchestrator) -> None:
+        self._skills = skills
+        self._contracts = WeakKeyDictionary[Skill, bytes]()
+        self.routes = [
+            Route("/skills", self.listing),
+            # A POST is answered before it gets here. It is named for the Allow header.
+            Route("/skills/{name}", self.contract, methods=["GET", "POST"]),
+            Route("/skills/{name}/health", self.health),
+            Route("/me", self.me),
+        ]
+
+    async def listing(self, request: Request) -> Response:
+        caller, query = caller_of(request), read_query(request, SkillsQuery)
+        skills, tag, effect = await self._skills.skills(caller), query.tag or None, query.effect or None
+        if query.q.strip():
+            hits = await self._skills.search(query.q, query.limit, caller=caller, tag=tag, effect=effect)
+            known = {(skill.name, skill.version): skill for skill in skills}
+            skills = [known[hit.name, hit.version] for hit in hits if (hit.name, hit.version) in known]
+        else:
+            skills = [one for one in skills if effect in (None, one.effect) and tag in (None, *one.tags)]
+        return reply(b'{"skills":[%b]}' % b",".join(map(self._entry, skills)))
+
+    async def contract(self, request: Request) -> Response:
+        return reply(self._entry(await self._allowed(request)))
+
+    async def health(self, request: Request) -> Response:
+        readiness = await self._skills.readiness(await self._allowed(request))
+        return reply(health_for(caller_of(request), readiness), 200 if readiness.ok else 503)
+
+    async def me(self, request: Request) -> Response:
+        return reply({"id": caller_of(request).id, "scopes": sorted(caller_of(request).scopes)})
+
+    async def _allowed(self, request: Request) -> Skill:
+        skill = await self._skills.resolve(request.path_params["name"], asking(caller_of(request)))
+        if isinstance(refusal := self._skills.refusal(skill, caller_of(request)), Forbidden):
+            raise refusal
+        return skill
+
+    def _entry(self, skill: Skill) -> bytes:
+        if (text := self._contracts.get(skill)) is None:
+            text = self._contracts[skill] = skill.contract.model_dump_json().encode()[:-1]
+        return text + (b',"ready":false}' if self._skills.missing(skill) else b',"ready":true}')

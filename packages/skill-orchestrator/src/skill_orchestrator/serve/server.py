@@ -1,0 +1,83 @@
+"""Run the app on uvicorn until SIGTERM or SIGINT, then drain."""
+
+import asyncio
+import logging
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import uvicorn
+import uvloop
+
+from skill_orchestrator.host.config import ConfigError
+from skill_orchestrator.serve.app import SkillsApp
+from skill_orchestrator.serve.connection import Connection
+
+# Longer than a load balancer keeps an idle connection, so that it is never the server that closes first.
+KEEP_ALIVE_SECONDS = 75
+CLEAN_UP_SECONDS = 5
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, TypeError) as error:
+        raise ConfigError(f"Cannot listen on {host} port {port}: {error}. Choose another --host or --port.") from None
+
+
+class Server(uvicorn.Server):
+    def __init__(self, app: SkillsApp) -> None:
+        config = uvicorn.Config(
+            app,
+            http=Connection,
+            ws="none",
+            interface="asgi3",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_lame_duck=app.serve.lame_duck,
+            timeout_graceful_shutdown=app.serve.drain,
+        )
+        super().__init__(config)
+        self._app = app
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Uvicorn would raise the signal again before the orchestrator has closed, so `until_signalled` takes them."""
+        yield
+
+    def stop(self) -> None:
+        """Asked twice, it waits no longer."""
+        self.force_exit, self.should_exit = self.should_exit, True
+        self._app.drain()
+
+    async def run_on(self, listener: socket.socket, started: Callable[[], object] = lambda: None) -> None:
+        async with self._app.lifespan():
+            started()
+            await self.serve([listener])
+            # Calls that were cut off still have their outcome to record.
+            if tasks := list(self.server_state.tasks):
+                for task in tasks:
+                    task.cancelling() or task.cancel()
+                await asyncio.wait(tasks, timeout=CLEAN_UP_SECONDS)
+
+
+def until_signalled(app: SkillsApp, listener: socket.socket, started: Callable[[], object]) -> None:
+    async def main() -> None:
+        server = Server(app)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, server.stop)
+        await app.skills.catalog.load()
+        await server.run_on(listener, started)
+
+    logging.getLogger("uvicorn.error").addFilter(_is_news)
+    uvloop.run(main())
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and record.exc_info[0] is asyncio.CancelledError)

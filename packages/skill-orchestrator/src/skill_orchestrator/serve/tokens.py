@@ -1,0 +1,69 @@
+"""Fixed bearer tokens, and the callers they stand for."""
+
+import os
+import re
+import secrets
+import sys
+from collections.abc import Mapping
+from hashlib import sha256
+
+from skill_core import Caller, add_secret
+from skill_orchestrator.host.config import Config, ConfigError
+from skill_orchestrator.policy.access import APPROVE
+
+# The scope for what concerns every caller: the whole audit trail, and why a skill is failing.
+OBSERVE = "observe"
+STRONG = 16
+
+# The default token is the one that gets handed to a model, so approving takes another.
+DEFAULT = Caller("default", frozenset({"*", OBSERVE}))
+APPROVER = Caller("approver", frozenset({APPROVE, OBSERVE}))
+
+
+class Tokens:
+    """Those of the environment, of `[callers]` and `given`. With none, some are `generated`. Raises ConfigError."""
+
+    def __init__(self, config: Config, given: Mapping[str, Caller]) -> None:
+        self._callers: dict[bytes, Caller] = {}
+        self.generated: dict[str, str] = {}
+        # The places of tokens that are short enough to guess.
+        self.weak: list[str] = []
+        for token, caller in given.items():
+            self._add(token, caller, f"The token of {caller.id}")
+        for name, named in config.callers.items():
+            if not (token := _from_environment(named.token_env)):
+                raise ConfigError(f"callers.{name}: the variable that token_env names is not set.")
+            self._add(token, Caller(name, frozenset(named.scopes)), named.token_env)
+        unset = not (self._callers or config.jwt or _from_environment("SKILLS_TOKEN"))
+        for variable, caller in (("SKILLS_TOKEN", DEFAULT), ("SKILLS_APPROVER_TOKEN", APPROVER)):
+            if not (token := _from_environment(variable)) and unset:
+                token = self.generated[caller.id] = secrets.token_hex(24)
+            if token:
+                self._add(token, caller, variable)
+
+    def _add(self, token: str, caller: Caller, place: str) -> None:
+        if not re.fullmatch(r"[!-~]+", token):
+            raise ConfigError(f"{place} must be printable ASCII with no spaces.")
+        if (other := self._callers.setdefault(sha256(token.encode()).digest(), caller)) is not caller:
+            raise ConfigError(f"{place} is also the token of {other.id}. Give each caller its own.")
+        # Masking a short one would garble ordinary words.
+        self.weak.append(place) if len(token) < STRONG else add_secret(token)
+
+    def find(self, token: bytes) -> Caller | None:
+        # Digests are compared, so the time taken says nothing about a token.
+        return self._callers.get(sha256(token).digest())
+
+    def show_generated(self) -> None:
+        """On standard error, and never through the log, which may be shipped elsewhere."""
+        uses = {DEFAULT.id: "Token", APPROVER.id: "Approver token (keep it from models)"}
+        for id, token in self.generated.items():
+            print(f"{uses[id]}: {token}", file=sys.stderr, flush=True)
+
+
+def _from_environment(variable: str) -> str:
+    return os.environ.get(variable, "").strip()
+
+
+def bearer(authorization: bytes) -> bytes:
+    """The token in an Authorization header; empty if there is none."""
+    return authorization[7:].strip() if authorization[:7].lower() == b"bearer " else b""
