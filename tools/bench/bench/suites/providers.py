@@ -1,6 +1,7 @@
 """Tool definitions and tool calls, beside the agent frameworks' own, with 5 and 1,000 tools."""
 
 import asyncio
+import gc
 import json
 from collections.abc import Callable
 from typing import Any
@@ -68,7 +69,7 @@ class _Contenders:
             "LangChain": lambda: [convert_to_openai_tool(tool) for tool in self.langchain.values()],
         }
         title = f"The definitions for one request, {self.count:,} tools"
-        await race(title, contenders, lambda tools: len(tools) == self.count, rounds=3, seconds=0.05)
+        await race(title, contenders, lambda tools: len(tools) == self.count, rounds=7, seconds=0.05)
 
     async def reply(self, calls: int, lines: int) -> None:
         """The peers get no agent loop: only their tool runner, and the few lines that make a message of its answer."""
@@ -111,7 +112,7 @@ class _Contenders:
             f"A reply with {calls} call(s) of {lines:,} line(s), {self.count:,} tools",
             contenders,
             lambda messages: [one["content"] for one in messages[1:]] == [str(7 * lines)] * calls,
-            rounds=5,
+            rounds=9,
             seconds=0.05,
         )
 
@@ -156,12 +157,14 @@ class _Contenders:
         ):
             contenders = {f"{US} adapter": loop(ours), "its own tools": loop(own)}
             title = f"A run of {name}'s agent with one call, {self.count:,} tools"
-            await race(title, contenders, lambda answer: str(answer) == "7", rounds=3, seconds=0.05)
+            await race(title, contenders, lambda answer: str(answer) == "7", rounds=7, seconds=0.05)
 
 
 async def main() -> None:
     for count, replies in ((5, [(1, 1), (10, 1), (1, 1000), (1, 10_000)]), (1000, [(1, 1)])):
         contenders = _Contenders(count)
+        # Collecting what four frameworks have imported would take longer than the races.
+        gc.freeze()
         async with contenders.toolset.orchestrator:
             await contenders.definitions()
             for calls, lines in replies:

@@ -153,7 +153,7 @@ async def _quality(folder: Path) -> None:
 
 async def main() -> None:
     os.environ["HF_HUB_OFFLINE"] = "1"
-    logging.getLogger("fastmcp").setLevel(logging.ERROR)
+    logging.disable(logging.WARNING)
     for count in (5, 500, 5000):
         await _speed(count)
     if sys.argv[1:]:

@@ -3,15 +3,16 @@
 import asyncio
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, Literal
 
 from pydantic_core import to_json
 
 from skill_core import InvalidInput, Result
 from skill_orchestrator.adapters.formats import anthropic, gemini, openai, prompt
 from skill_orchestrator.adapters.formats.wire import Answer, Message, ToolCall, viewable
-from skill_orchestrator.adapters.toolset import Tool, Toolset, toolset_of
+from skill_orchestrator.adapters.toolset import Toolset, toolset_of
 from skill_orchestrator.orchestrator import Orchestrator
 
 FormatName = Literal["openai", "openai-responses", "anthropic", "gemini", "prompt"]
@@ -27,14 +28,8 @@ FORMATS = {
 class Messages(list[Any]):
     """What to append to the conversation. `results` holds the result of each call that was made, in order."""
 
-    results: tuple[Result, ...] = ()
-
-
-class _Step(NamedTuple):
-    call: ToolCall
-    tool: Tool | None
-    args: Any
-    how: dict[str, Any]
+    __slots__ = ("results",)
+    results: tuple[Result, ...]
 
 
 class Provider:
@@ -90,46 +85,47 @@ class Provider:
             raise ValueError(
                 f"This {type(reply).__name__} is not a whole reply in the {self.format} format."
             ) from error
-        if not calls:
-            return Messages()
-        steps, seen = [], Counter[str]() if conversation else None
+        toolset, restore = self.toolset, self.strict and self._wire.restore
+        writes = Counter[str]() if conversation else None
+        results: list[Result] = []
+        reads: list[Callable[[], Awaitable[Result]]] = []
         for call in calls:
-            tool, args = await self.toolset.find(call.name, call.args)
+            if call.refusal:
+                continue
+            tool, args = await toolset.find(call.name, call.args)
             # Arguments that came through `skills_call` were not shaped by the skill's strict definition.
-            if self.strict and self._wire.restore and tool and args is call.args:
-                args = self._wire.restore(tool, args)
-            keyed = how
-            if seen is not None and tool and tool.skill and tool.skill.writes:
-                seen[tool.name] += 1
-                keyed = how | {"idempotency_key": _key(conversation, turn, tool.name, seen[tool.name])}
-            steps.append(_Step(call, tool, args, keyed))
-        results: list[Result | None] = []
-        for group in _groups(steps):
-            results += (
-                [await self._call(group[0])] if len(group) == 1 else await asyncio.gather(*map(self._call, group))
-            )
-        messages = Messages(own + self._wire.write([*map(self._answer, calls, results)]))
-        messages.results = tuple([result for result in results if result is not None])
+            if restore and tool and args is call.args:
+                args = restore(tool, args)
+            if tool and tool.skill and tool.skill.writes:
+                results += await _together(reads)
+                reads, key = [], {}
+                if writes is not None:
+                    writes[tool.name] += 1
+                    key["idempotency_key"] = _key(conversation, turn, tool.name, writes[tool.name])
+                results.append(await toolset.run(call.name, tool, args, **how, **key))
+            elif len(calls) == 1:
+                results.append(await toolset.run(call.name, tool, args, **how))
+            else:
+                reads.append(partial(toolset.run, call.name, tool, args, **how))
+        if reads:
+            results += await _together(reads)
+        made = iter(results)
+        answers = [_refused(call) if call.refusal else self._answer(call, next(made)) for call in calls]
+        messages = Messages(own + self._wire.write(answers) if calls else ())
+        messages.results = tuple(results)
         return messages
 
-    async def _call(self, step: _Step) -> Result | None:
-        return None if step.call.refusal else await self.toolset.run(step.call.name, step.tool, step.args, **step.how)
-
-    def _answer(self, call: ToolCall, result: Result | None) -> Answer:
-        if result is None:
-            return Answer(call, False, to_json({"error": InvalidInput(call.refusal).to_dict()}).decode())
+    def _answer(self, call: ToolCall, result: Result) -> Answer:
         files = self.toolset.files(result) if self.files else ()
         return Answer(call, result.ok, self.toolset.text(result), files and viewable(files))
 
 
-def _groups(steps: Iterable[_Step]) -> list[list[_Step]]:
-    groups: list[list[_Step]] = []
-    reading = False
-    for step in steps:
-        reads = not (step.tool and step.tool.source.writes)
-        groups[-1].append(step) if reads and reading else groups.append([step])
-        reading = reads
-    return groups
+async def _together(reads: list[Callable[[], Awaitable[Result]]]) -> list[Result]:
+    return await asyncio.gather(*[read() for read in reads]) if reads else []
+
+
+def _refused(call: ToolCall) -> Answer:
+    return Answer(call, False, to_json({"error": InvalidInput(call.refusal).to_dict()}).decode())
 
 
 def _key(*place: object) -> str:

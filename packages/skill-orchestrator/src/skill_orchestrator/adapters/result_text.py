@@ -37,7 +37,7 @@ def files_of(result: Result) -> list[File]:
 
 
 def _may_hold_files(result: Success) -> bool:
-    return b'"media_type"' in result.text
+    return result.text.find(b'"media_type"') >= 0
 
 
 def _set_apart(result: Success, files: list[File]) -> Any:

@@ -1,10 +1,10 @@
 """The skills that one caller's model is offered, and the way back from a tool call."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from skill_core import Caller, File, Result, Runtime, Skill, SkillError
 from skill_core.hosting import LOCAL, unknown
@@ -26,7 +26,7 @@ _COMPACT_NAMES = frozenset({"skills_search", "skills_describe", "skills_call"})
 class _Offer(NamedTuple):
     """It holds as long as `basis` does, and none of the `unconfigured` has got what it lacked."""
 
-    basis: tuple[object, ...]
+    basis: ToolNames
     tools: list[Tool]
     withheld: dict[str, str]
     unconfigured: list[Skill]
@@ -52,14 +52,16 @@ class Toolset:
         if max_text < SHORTEST_CAP:
             raise ValueError(f"max_text must be at least {SHORTEST_CAP}.")
         self.orchestrator = orchestrator
-        self.caller = caller
+        self.caller: Final = caller
         self.compact = compact
         self.max_text = max_text
-        self.only = None if only is None else (only,) if isinstance(only, str) else tuple(only)
+        self.only: Final = None if only is None else (only,) if isinstance(only, str) else tuple(only)
         self.semantic = semantic
         # What the last `tools()` left out, and why.
         self.withheld: dict[str, str] = {}
-        self._loaded = False
+        # The tools that were called, for as long as these names hold.
+        self._names: ToolNames | None = None
+        self._called: dict[str, Tool] = {}
         self._offer: _Offer | None = None
 
     async def tools(self) -> list[Tool]:
@@ -90,10 +92,14 @@ class Toolset:
 
     async def find(self, name: str, args: Any = None) -> tuple[Tool | None, Any]:
         """The tool that a call would run and its arguments, seen through `skills_call`. None if there is none."""
-        if self._loaded and name not in _COMPACT_NAMES and (tool := self._named(name)):
+        catalog = self.orchestrator.catalog
+        if (tool := self._called.get(name)) and self._names is derived(catalog, ToolNames):
             return tool, args
-        await self._bring_up_to_date()
-        tool = self._named(name)
+        await catalog.load()
+        if self._names is not (names := derived(catalog, ToolNames)):
+            self._names, self._called = names, {}
+        if (tool := self._named(name)) and name not in _COMPACT_NAMES:
+            self._called[name] = tool
         if name not in _COMPACT_NAMES or self.compact is False or (tool and tool in await self.tools()):
             return tool, args
         from skill_orchestrator.adapters.compact import COMPACT
@@ -109,11 +115,15 @@ class Toolset:
         """Run a tool as this caller. `how` is as for `Orchestrator.call`. It never raises, except for cancellation."""
         return await self.run(name, *await self.find(name, args), **how)
 
-    async def run(self, name: str, tool: Tool | None, args: Any, **how: Any) -> Result:
+    def run(self, name: str, tool: Tool | None, args: Any, **how: Any) -> Coroutine[Any, Any, Result]:
         """The second half of `call`, for what `find` gave."""
-        how.setdefault("caller", self.caller)
+        if self.caller is not LOCAL:
+            how.setdefault("caller", self.caller)
         if tool and tool.skill:
-            return await self.orchestrator.call(tool.skill, args, **how)
+            return self.orchestrator.call(tool.skill, args, **how)
+        return self._run_other(name, tool, args, how)
+
+    async def _run_other(self, name: str, tool: Tool | None, args: Any, how: dict[str, Any]) -> Result:
         if tool:
             # Looking at the catalog is no skill of the host's, so its policies do not apply.
             result = await Runtime().call(tool.source, args, metadata={"toolset": self})
@@ -147,7 +157,6 @@ class Toolset:
     async def _bring_up_to_date(self) -> None:
         await self.orchestrator.catalog.load()
         await self.orchestrator.switches.refresh()
-        self._loaded = True
 
     def _named(self, name: str) -> Tool | None:
         skills = self.orchestrator
@@ -170,13 +179,13 @@ class Toolset:
         await self._bring_up_to_date()
         skills, offer = self.orchestrator, self._offer
         # The names are made anew whenever the catalog or a switch changes.
-        basis = derived(skills.catalog, ToolNames), self.caller, self.only
-        if offer is None or offer.basis != basis or not all(map(skills.missing, offer.unconfigured)):
+        basis = derived(skills.catalog, ToolNames)
+        if offer is None or offer.basis is not basis or not all(map(skills.missing, offer.unconfigured)):
             offer = self._offer = self._work_out(basis)
         self.withheld = skills.catalog.problems | offer.withheld
         return offer.tools
 
-    def _work_out(self, basis: tuple[object, ...]) -> _Offer:
+    def _work_out(self, basis: ToolNames) -> _Offer:
         skills, offer = self.orchestrator, _Offer(basis, [], {}, [])
         for skill in filter(self.chosen, skills.catalog):
             if tool := self._tool_for(skill):

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from skill_core import File
@@ -16,7 +17,8 @@ _LARGEST_FILE = 3_750_000
 _MOST_FILES = 8
 
 
-class ToolCall(NamedTuple):
+@dataclass(slots=True)
+class ToolCall:
     """`refusal` is why it must not run."""
 
     id: str | None
@@ -25,7 +27,8 @@ class ToolCall(NamedTuple):
     refusal: str | None = None
 
 
-class Answer(NamedTuple):
+@dataclass(slots=True)
+class Answer:
     call: ToolCall
     ok: bool
     text: str
@@ -60,7 +63,7 @@ def plain(item: Any) -> Message:
 
 def cut_short(call: ToolCall) -> ToolCall:
     """What is left of its arguments may be valid, and still not be what the model meant."""
-    return call._replace(refusal="Your reply ran out of tokens inside this call, so it was not run. Send it again.")
+    return replace(call, refusal="Your reply ran out of tokens inside this call, so it was not run. Send it again.")
 
 
 def viewable(files: Sequence[File]) -> list[File]:
