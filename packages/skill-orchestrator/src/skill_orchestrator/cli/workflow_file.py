@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skill_orchestrator.cli.session import Session
+from skill_orchestrator.cli.session import Session, printable
 from skill_orchestrator.host.workflows import workflows_in
 from skill_orchestrator.orchestrator import Orchestrator
 
@@ -23,10 +23,14 @@ def open_for(session: Session, *files: Path) -> Orchestrator:
 
 async def workflow_in(file: Path, skills: Orchestrator) -> "Path | Workflow":
     await skills.catalog.load("")
+    return _choose(file, skills)
+
+
+def _choose(file: Path, skills: Orchestrator) -> "Path | Workflow":
     for place, reason in skills.catalog.problems.items():
         if place == str(file.resolve()):
             raise click.ClickException(f"{file}: {reason}")
-        click.echo(f"{place}: {reason}", err=True)
+        click.echo(printable(f"{place}: {reason}"), err=True)
     if file.suffix != ".py":
         return file
     if len(found := workflows_in(file.resolve())) != 1:

@@ -109,11 +109,9 @@ def ended_before(transaction: Transaction, moment: float) -> list[Run]:
 def remove(transaction: Transaction, ids: Collection[str]) -> None:
     """The runs and their keys."""
     drop_key = keys.delete().where(keys.c.caller == bindparam("of"), keys.c.key == bindparam("named"))
-    for caller, key in transaction.execute(
-        select(keys.c.caller, keys.c.key).where(keys.c.key.startswith("run:"))
-    ).all():
-        if key.split(":")[1] in ids:
-            transaction.defer(drop_key, {"of": caller, "named": key})
+    for row in transaction.execute(select(keys.c.caller, keys.c.key).where(keys.c.key.startswith("run:"))).all():
+        if row.key.split(":")[1] in ids:
+            transaction.defer(drop_key, {"of": row.caller, "named": row.key})
     drop_run = runs.delete().where(runs.c.id == bindparam("run"))
     for id in ids:
         transaction.defer(drop_run, {"run": id})

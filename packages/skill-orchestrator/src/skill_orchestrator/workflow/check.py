@@ -136,7 +136,7 @@ class _Planner:
             self._needs[step][other] = None
 
     def _order(self) -> list[str]:
-        sorter = TopologicalSorter(dict.fromkeys(self._needs, ()))  # type: ignore[var-annotated]
+        sorter = TopologicalSorter(dict.fromkeys(self._needs, ()))
         for name, needs in self._needs.items():
             sorter.add(name, *needs)
         try:
@@ -173,10 +173,13 @@ class _Planner:
             result = shapes.of_items(result)
         self._unskipped[name] = result
         self._results[name] = result if condition is True or filters else shapes.union(result, NULL)
-        undo = written.undo and self._action(
-            written.undo, templates.undo, self._checker(guarded | {name: output}, item, sure), (*at, "undo")
-        )
-        return action and Step(
+        undo = None
+        if written.undo:
+            afterwards = self._checker(guarded | {name: output}, item, sure)
+            undo = self._action(written.undo, templates.undo, afterwards, (*at, "undo"))
+        if action is None:
+            return None
+        return Step(
             name,
             action,
             list(self._needs[name]),

@@ -129,13 +129,13 @@ class Checkpoints(Journal):
         known: dict[str, Entry] = {}
         for stint in self._earlier:
             for step in DBOS.list_workflow_steps(stint):
-                known |= from_json(step["output"])
+                known |= from_json(step["output"] or "{}")
         return known
 
     async def record(self, label: str, entry: Entry, *, wait: bool) -> bool:
         if self._ended.done():
             return False
-        saved = self._loop.create_future() if wait else None
+        saved: asyncio.Future[bool] | None = self._loop.create_future() if wait else None
         self._queue.put((label, entry, saved))
         if saved is None:
             return True

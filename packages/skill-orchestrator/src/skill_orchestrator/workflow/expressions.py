@@ -19,7 +19,7 @@ MAX_LENGTH = 1000
 CHAINS = "subexpression", "index_expression", "pipe"
 PROJECTIONS = "projection", "filter_projection", "value_projection", "flatten"
 
-_visit: Callable[[Node, Any], Any] = visitor.TreeInterpreter().visit
+_visit: Callable[..., Any] = visitor.TreeInterpreter().visit
 
 
 class Expression(NamedTuple):

@@ -24,7 +24,7 @@ from skill_orchestrator.workflow.shapes import (
     union,
 )
 
-_FUNCTIONS: dict[str, Any] = Functions.FUNCTION_TABLE  # type: ignore[attr-defined]
+_FUNCTIONS: dict[str, Any] = Functions.FUNCTION_TABLE
 _RETURNS = {
     **dict.fromkeys(["length", "ceil", "floor"], of_type("integer")),
     **dict.fromkeys(["join", "to_string", "type"], of_type("string")),

@@ -159,7 +159,7 @@ class Interpreter:
         """Undo what can be, the latest first. None if that has to stop for now."""
         order = {label: place for place, label in enumerate(self._journal.known)}
         undone, not_undone, errors = [], [], {}
-        for label, step, scope, entry in reversed(sorted(self._changes, key=lambda one: order.get(one[0], len(order)))):
+        for label, step, scope, entry in sorted(self._changes, key=lambda one: order.get(one[0], len(order)))[::-1]:
             if not step.undo or "value" not in entry or "fell_back" in entry:
                 not_undone += [label] * (entry["applied"] != "no")
                 continue
@@ -174,5 +174,5 @@ class Interpreter:
                 errors[label] = outcome["error"]
             else:
                 undone.append(label)
-            self.states[step.name] = "undo failed" if errors.keys() & {label} else "undone"
+            self.states[step.name] = "undo failed" if label in errors else "undone"
         return {"undone": undone, "not_undone": not_undone} | ({"undo_errors": errors} if errors else {})

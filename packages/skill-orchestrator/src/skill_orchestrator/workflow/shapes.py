@@ -1,6 +1,7 @@
 """The shape of a value: a JSON Schema's types and fields, without its bounds, which only a real value can meet."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from skill_core.compare import Mismatch, mismatches
@@ -15,6 +16,7 @@ NULL: Shape = [{"type": "null"}]
 UNLIKELY_NULL: Shape = [{"type": "null", "unlikely": True}]
 
 MAX_DEPTH = 8
+MAX_ALTERNATIVES = 16
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
 
@@ -67,11 +69,12 @@ def _members(kind: str, schema: Schema, root: Schema, above: tuple[int, ...]) ->
 
 def union(*shapes: Iterable[dict[str, Any]]) -> Shape:
     found: Shape = []
-    for shape in shapes:
-        found += [
-            one for index, one in enumerate(shape := list(shape)) if one not in found and one not in shape[:index]
-        ]
-    return found if len(found) <= 16 else ANY
+    for one in chain(*shapes):
+        if one not in found:
+            found.append(one)
+        if len(found) > MAX_ALTERNATIVES:
+            return ANY
+    return found
 
 
 def present(shape: Shape) -> Shape:
@@ -113,7 +116,7 @@ def _option(one: dict[str, Any], lenient: bool, enums: bool) -> Schema:
     def member(shape: Shape) -> Schema:
         return schema_of([part for part in shape if not (lenient and _is_map(part))], lenient=lenient, enums=enums)
 
-    schema = {key: one[key] for key in ("type", "enum") if key in one and (enums or key == "type")}
+    schema: Schema = {key: one[key] for key in ("type", "enum") if key in one and (enums or key == "type")}
     if one.get("type") == "array":
         schema["items"] = member(one.get("items", ANY))
     if one.get("fields"):

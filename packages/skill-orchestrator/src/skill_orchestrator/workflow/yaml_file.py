@@ -61,7 +61,7 @@ class _Reader:
 
     def _next(self) -> Any:
         try:
-            event = next(self._events)
+            event: Any = next(self._events)
         except yaml.MarkedYAMLError as error:
             self._line = error.problem_mark.line + 1 if error.problem_mark else self._line
             written = b"".join(self._content.splitlines()[self._line - 1 : self._line])
