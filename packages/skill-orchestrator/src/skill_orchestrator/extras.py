@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 
 class MissingExtra(ImportError):
@@ -15,3 +16,10 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise MissingExtra(f"This needs {error.name}. Install skill-orchestrator[{extra}].") from error
+
+
+def require(extra: str, module: str) -> None:
+    """The same check, without the cost of the import."""
+    with needs_extra(extra):
+        if find_spec(module) is None:
+            raise ModuleNotFoundError(name=module)

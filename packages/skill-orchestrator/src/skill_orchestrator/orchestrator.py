@@ -21,6 +21,7 @@ from skill_core.hosting import LOCAL, Call, Handler, Route, choose, get_logger, 
 from skill_orchestrator.catalog.catalog import Catalog
 from skill_orchestrator.catalog.source import Source
 from skill_orchestrator.catalog.unpinned import unpinned
+from skill_orchestrator.extras import needs_extra
 from skill_orchestrator.policy.chain import Chain
 from skill_orchestrator.policy.gate import Gate
 from skill_orchestrator.policy.health import CHECK_SECONDS, Checks, Readiness, summarise
@@ -81,6 +82,9 @@ class Orchestrator(Runtime):
         self._watch = watch
         self._watchers: list[asyncio.Task[None]] = []
         self._tracing = tracing
+        if tracing:
+            with needs_extra("tracing"):
+                tracer_for(tracing)
         self._chain = chain = Chain(locate(store), redis, approve)
         self._paths: dict[str, tuple[Skill, list[Handler]]] = {}
         self.switches = Switches(chain.location, lambda: chain.store, self.catalog.announce)

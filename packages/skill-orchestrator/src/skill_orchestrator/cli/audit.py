@@ -9,12 +9,10 @@ from typing import Any
 import click
 from pydantic_core import to_json
 
-from skill_orchestrator.cli.look import show_table
-from skill_orchestrator.cli.session import Session, command
+from skill_orchestrator.cli.session import Session, command, printable
 from skill_orchestrator.store.audit import COLUMNS
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-_SHOWN = ("at", "event", "caller", "skill", "outcome", "applied", "note")
 
 
 def _moment(text: str) -> datetime:
@@ -53,10 +51,16 @@ async def audit(
         elif session.as_json:
             session.print_json(await skills.audit.rows(limit=limit or 100, **filters))
         elif rows := await skills.audit.rows(limit=limit or 100, **filters):
-            cells = ([row[name] or "" for name in _SHOWN] for row in rows)
-            show_table(session, [name.capitalize() for name in _SHOWN], cells)
+            session.print(printable("\n".join(map(_line, rows))))
         else:
             session.print("No rows.")
+
+
+def _line(row: dict[str, Any]) -> str:
+    when = datetime.fromisoformat(row["at"]).astimezone()
+    more = [f"applied: {row['applied']}" if row["applied"] else "", row["note"] or ""]
+    line = f"{when:%Y-%m-%d %H:%M:%S}  {row['event']:<8}  {row['caller']:<14}  {row['skill']:<18}  {row['outcome']}"
+    return ", ".join(filter(None, [line, *more])).replace("\n", r"\n")
 
 
 async def _export(session: Session, rows: AsyncIterator[dict[str, Any]], form: str) -> None:

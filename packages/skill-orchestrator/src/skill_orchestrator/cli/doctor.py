@@ -27,8 +27,8 @@ async def doctor(session: Session, patterns: tuple[str, ...], timeout: float) ->
             raise click.UsageError(f"No skill fits {', '.join(patterns)}.")
         reports = await asyncio.gather(*(skills.health(skill, timeout) for skill in chosen))
         setup = skills.catalog.problems | _idle_configuration(session, skills)
-        if any(skill.writes for skill in chosen):
-            setup |= {"store": error.message for error in await skills.store_health()}
+        if any(skill.writes for skill in chosen) and (outage := await skills.store_health()):
+            setup["store"] = outage[0].message
 
     # Skills that share a resource share its trouble, which is said once.
     affected: dict[tuple[str, str], list[str]] = {("not_loaded", text): [place] for place, text in setup.items()}

@@ -12,9 +12,10 @@ from skill_orchestrator.policy.access import APPROVE
 from skill_orchestrator.policy.operator import operator
 from skill_orchestrator.policy.rules import Policy, is_workflow, needs_approval
 from skill_orchestrator.policy.ticket import ancestors, ticket_of
-from skill_orchestrator.store import approvals
+from skill_orchestrator.store import approvals, audit
 from skill_orchestrator.store.approvals import ApprovalRequest
 from skill_orchestrator.store.store import Store
+from skill_orchestrator.store.transaction import Transaction
 
 # True approves, False declines, and None leaves the request for an operator.
 Approver = Callable[[ApprovalRequest], bool | Awaitable[bool | None] | None]
@@ -61,10 +62,16 @@ async def _obtain(store: Store, call: Call, policy: Policy, approver: Approver |
         "version": call.skill.version,
         "fingerprint": ticket_of(call).fingerprint,
         "arguments": json.dumps(call.arguments),
-        "reason": reason,
         "ttl": call.options.get("approval_ttl", policy.approval_ttl),
     }
-    request = await store.run(lambda transaction: approvals.ask(transaction, wish), call.remaining)
+    guard = 0 if call.skill.effect.repeatable else policy.repeat_guard
+
+    def ask(transaction: Transaction) -> ApprovalRequest | None:
+        # An approver who is asked anyway must hear of the doubt too.
+        doubted = guard and audit.in_doubt(transaction, wish["caller"], wish["fingerprint"], guard)
+        return approvals.ask(transaction, wish | {"reason": _IN_DOUBT if doubted else reason})
+
+    request = await store.run(ask, call.remaining)
     if request is None:
         raise RateLimited("Too many of your calls are waiting for approval. Wait until some are decided.")
     id, state = request.id, request.state
@@ -76,7 +83,7 @@ async def _obtain(store: Store, call: Call, policy: Policy, approver: Approver |
     if state == "denied":
         raise Forbidden("The approver refused this call. Do not try again.", details={"approval_id": id})
     raise ApprovalRequired(
-        f"{reason} A person must approve it, with `skills approvals approve {id}`. "
+        f"{request.reason} A person must approve it, with `skills approvals approve {id}`. "
         "Ask for that, then repeat the call with the same arguments.",
         details={"approval_id": id},
     )

@@ -33,6 +33,8 @@ def recording(store: Store, skill: Skill, policy: Policy, inner: Handler) -> Han
         opening = {"outcome": audit.RUNNING, "applied": _applied(call, "unknown"), "duration_ms": call.remaining * 1000}
 
         def begin(transaction: Transaction) -> bool:
+            if ticket.admit and not ticket.admit(transaction):
+                return False
             if ticket.approval and not approvals.spend(transaction, ticket.approval, ticket.id):
                 return False
             if guarded and audit.in_doubt(transaction, call.caller.id, ticket.fingerprint, guard):

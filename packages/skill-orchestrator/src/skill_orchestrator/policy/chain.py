@@ -4,8 +4,9 @@ from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from skill_core import Result, Skill, SkillError
+from skill_core import Result, Skill, SkillError, add_secret
 from skill_core.hosting import Call, Handler
+from skill_orchestrator.extras import require
 from skill_orchestrator.policy.health import CHECK_SECONDS
 from skill_orchestrator.policy.rules import Policy, is_audited, is_workflow, needs_approval
 from skill_orchestrator.policy.ticket import ticket_of, using_store
@@ -26,6 +27,12 @@ class Chain:
     def __init__(self, location: Location, redis: str | None, approver: "Approver | None") -> None:
         self.location, self._redis, self._approver = location, redis, approver
         self._lines = Lines()
+        # Found out only in a call, a missing library would pass for an outage.
+        if location.url:
+            require("postgres", "psycopg")
+        if redis:
+            require("redis", "redis")
+            add_secret(redis)
         self._writes = Counter[str]()
 
     @cached_property
@@ -45,10 +52,11 @@ class Chain:
         audited, locked = is_audited(skill, policy), skill.writes and skill.touches and not is_workflow(skill)
         if skill.writes:
             handler = self._counting_writes(skill, handler)
+        recorder = None
         if audited:
             from skill_orchestrator.policy.audit import recording
 
-            handler = recording(self.store, skill, policy, handler)
+            handler = recorder = recording(self.store, skill, policy, handler)
         if policy.breaker:
             from skill_orchestrator.policy.breaker import breaking
 
@@ -59,7 +67,7 @@ class Chain:
             handler = locking(self.store, self._lines, skill.touches or "", handler)
         handler = self._shedding_load(skill, policy, handler)
         if audited or locked:
-            keyed = self._keyed(skill, policy, handler)
+            keyed = self._keyed(skill, policy, handler, handler is recorder and not needs_approval(skill, policy))
             return keyed, keyed
         return handler, self._keyed_on_demand(skill, policy, handler)
 
@@ -79,11 +87,11 @@ class Chain:
             handler = caching(skill, policy.cache, self._writes, handler)
         return handler
 
-    def _keyed(self, skill: Skill, policy: Policy, handler: Handler) -> Handler:
+    def _keyed(self, skill: Skill, policy: Policy, handler: Handler, with_audit: bool = False) -> Handler:
         from skill_orchestrator.policy.approval import approving
         from skill_orchestrator.policy.idempotency import claiming, replaying
 
-        handler = claiming(self.store, policy, handler)
+        handler = claiming(self.store, policy, with_audit, handler)
         if is_audited(skill, policy):
             handler = approving(self.store, skill, policy, self._approver, handler)
         handler = replaying(self.store, policy, self._lines, needs_approval(skill, policy), handler)

@@ -51,23 +51,36 @@ def replaying(store: Store, policy: Policy, lines: Lines, look_first: bool, inne
     return handler
 
 
-def claiming(store: Store, policy: Policy, inner: Handler) -> Handler:
-    """Claim the key, and keep the result under it. A failure in which nothing happened frees it."""
+def claiming(store: Store, policy: Policy, with_audit: bool, inner: Handler) -> Handler:
+    """Claim the key, and keep the result under it. A failure in which nothing happened frees it.
+
+    `with_audit` says that the audit step comes next. A new key is then claimed in the same commit as the row.
+    """
+
+    async def claim_and_run(call: Call, claim: keys.Claim) -> tuple[Result, bool]:
+        if with_audit:
+            ticket = ticket_of(call)
+            ticket.admit = lambda transaction: keys.take(transaction, claim) is None
+            result = await inner(call)
+            if not ticket.turned_back:
+                return result, True
+            ticket.admit, ticket.turned_back = None, False
+        earlier = await _earlier(store, call, claim, keys.take)
+        return (await inner(call), True) if earlier is None else (earlier, False)
 
     async def handler(call: Call) -> Result:
         if call.idempotency_key is None:
             return await inner(call)
         claim = _claim(call, policy)
         try:
-            if (earlier := await _earlier(store, call, claim, keys.take)) is not None:
-                return earlier
-            result = await inner(call)
+            result, claimed = await claim_and_run(call, claim)
         except BaseException:
             # The claim may have been stored, even if nobody was left to hear of it.
             store.post(_ending(call, claim, None))
             raise
-        with suppress(StoreDown):
-            await store.run(_ending(call, claim, result), FINISH_SECONDS, owed=True)
+        if claimed:
+            with suppress(StoreDown):
+                await store.run(_ending(call, claim, result), FINISH_SECONDS, owed=True)
         return result
 
     return handler

@@ -41,7 +41,8 @@ class Keys:
             error = PartlyDone("An operator found that the change was made, but its result is lost. Do not repeat it.")
             state, result = "failed", to_json(error.to_dict())
         by = operator()
-        if not (found and await self._store.run(lambda tx: keys.settle(tx, found[0], state, result, by))):
+        settled = await self._store.run(lambda tx: keys.settle(tx, found[0], state, result, by)) if found else False
+        if not settled:
             raise InvalidInput("No such key is waiting to be settled. `skills keys` lists those that are.")
 
     async def forget(self, prefix: str, *, caller: str | None = None) -> int:

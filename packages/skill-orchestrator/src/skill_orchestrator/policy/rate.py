@@ -9,9 +9,8 @@ from limits import RateLimitItem, parse_many
 from limits.storage import MemoryStorage, RedisStorage
 from limits.strategies import MovingWindowRateLimiter
 
-from skill_core import RateLimited, Result, Skill, add_secret
+from skill_core import RateLimited, Result, Skill
 from skill_core.hosting import Call, Handler, get_logger, in_thread
-from skill_orchestrator.extras import needs_extra
 from skill_orchestrator.policy.rules import Policy
 
 Counts = Sequence[tuple[RateLimitItem, tuple[str, ...]]]
@@ -28,10 +27,6 @@ class Rates:
         self._local = MovingWindowRateLimiter(MemoryStorage())
         self._rest_until = 0.0
         self._connecting = threading.Lock()
-        if redis:
-            add_secret(redis)
-            with needs_extra("redis"):
-                __import__("redis")
 
     @cached_property
     def _shared(self) -> MovingWindowRateLimiter:

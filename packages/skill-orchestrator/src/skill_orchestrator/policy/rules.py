@@ -1,5 +1,6 @@
 """What the operator says about which skills."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
@@ -19,7 +20,9 @@ def _check_rate(rate: str) -> str:
     from limits import parse_many
 
     try:
-        if not rate or all(limit.amount for limit in parse_many(rate)):
+        if not rate or (
+            all(limit.amount for limit in parse_many(rate)) and not re.search(r"(/|per)\s*0+\s*[a-z]", rate)
+        ):
             return rate
     except ValueError:
         pass

@@ -28,6 +28,7 @@ class Switches:
         self._follower = switches.Follower(location.url)
         self._reading: asyncio.Task[None] | None = None
         self._turns = 0
+        self._failing = False
         self.off: frozenset[str] = frozenset()
         # From this time on, a call must `refresh` first.
         self.due = 0.0
@@ -59,7 +60,8 @@ class Switches:
             return
         if self._reading is None or self._reading.done():
             self._reading = asyncio.create_task(self._read())
-        await asyncio.wait([self._reading], timeout=READ_SECONDS)
+        if not (await asyncio.wait([self._reading], timeout=READ_SECONDS))[0]:
+            self.due = monotonic() + STALE_SECONDS
 
     async def _read(self) -> None:
         file, turns = self._location.file, self._turns
@@ -67,8 +69,11 @@ class Switches:
             off = switches.read_copy(file) if file else await in_thread(self._follower.read)
         except Exception as error:
             self.due = monotonic() + STALE_SECONDS
-            get_logger().error("switches unreadable, keeping the last known", reason=str(error))
+            if not self._failing:
+                get_logger().error("switches unreadable, keeping the last known", reason=str(error))
+            self._failing = True
         else:
+            self._failing = False
             # What was read before this process moved a switch is out of date.
             self._take(off if turns == self._turns else self.off)
 

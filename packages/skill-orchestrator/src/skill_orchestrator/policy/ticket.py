@@ -1,6 +1,6 @@
 """What the policies on one call's path tell each other."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,15 @@ from skill_orchestrator.store.location import StoreDown
 
 if TYPE_CHECKING:
     from skill_orchestrator.store.store import Store
+    from skill_orchestrator.store.transaction import Transaction
 
 OPEN_SECONDS = 5.0
+
+_SLOW = "The store that records calls was too slow, so this one was not made. Try again."
+_DOWN = (
+    "The store that records calls cannot be used, so this one was not made. "
+    "Try again later, or ask the operator to run `skills doctor`."
+)
 
 
 class Ticket:
@@ -20,7 +27,9 @@ class Ticket:
     fingerprint = ""
     # The approval that this call is to spend.
     approval: str | None = None
-    # Set where the call turns out, at the last moment, to need an approval that it lacks.
+    # Work that shares the commit of the audit row. The call goes on only if it returns True.
+    admit: "Callable[[Transaction], bool] | None" = None
+    # Set where, at that commit, the call turns out to need an approval that it lacks, or is not admitted.
     turned_back = False
     recorded = False
     # The locks and slots that it holds, which its nested calls re-enter.
@@ -54,13 +63,7 @@ def using_store(store: "Store", inner: Handler) -> Handler:
             ticket.id, ticket.fingerprint = new_id(), call.fingerprint()
             return await inner(call)
         except StoreDown as cause:
-            if store.key and not call.remaining:
-                return call.fail(TimedOut("The store that records calls was too slow, so this one was not made."))
-            error = NotConfigured(
-                "The store that records calls cannot be used, so this one was not made. "
-                "Try again later, or ask the operator to run `skills doctor`.",
-                transient=True,
-            )
+            error = TimedOut(_SLOW) if store.key and not call.remaining else NotConfigured(_DOWN, transient=True)
             error.__cause__ = cause
             return call.fail(error)
 

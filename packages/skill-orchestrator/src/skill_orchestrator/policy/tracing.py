@@ -5,15 +5,13 @@ from typing import Any
 
 from skill_core import Result, Skill
 from skill_core.hosting import Call, Handler
-from skill_orchestrator.extras import needs_extra
 
 
 def tracer_for(tracing: Any) -> Any:
     """`tracing` is a tracer provider, True for the global one, False, or None for the global one if it is set."""
     if tracing is False or (tracing is None and "opentelemetry.trace" not in sys.modules):
         return None
-    with needs_extra("tracing"):
-        from opentelemetry import trace
+    from opentelemetry import trace
 
     provider = trace.get_tracer_provider() if tracing in (None, True) else tracing
     if tracing is None and isinstance(provider, trace.ProxyTracerProvider | trace.NoOpTracerProvider):

@@ -1,6 +1,7 @@
 """Rows of the audit trail."""
 
-import secrets
+import os
+import random
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -25,8 +26,13 @@ _IN_DOUBT = select(audit.c.outcome, audit.c.owner).where(
 )
 
 
+# Not the module's own generator, which a program may seed. This one needs no system call either.
+_random = random.Random()
+os.register_at_fork(after_in_child=_random.seed)
+
+
 def new_id() -> str:
-    return f"{time.time_ns():016x}{secrets.token_hex(4)}"
+    return f"{time.time_ns():016x}{_random.getrandbits(32):08x}"
 
 
 def moment(seconds: float | None) -> str | None:
@@ -62,6 +68,9 @@ def page(
     newest_first: bool,
 ) -> list[dict[str, Any]]:
     """Up to `limit` rows beyond the id `after`. `skill` is a name, a namespace or a pattern with `*`."""
+    # No row holds such text, and PostgreSQL would refuse to compare it.
+    if any("\0" in (text or "") for text in (skill, *equal.values())):
+        return []
     query = select(audit).filter_by(**{name: value for name, value in equal.items() if value is not None})
     if skill is not None:
         like = skill.replace("/", "//").replace("%", "/%").replace("_", "/_").replace("*", "%")

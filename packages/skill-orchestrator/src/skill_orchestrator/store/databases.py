@@ -12,7 +12,6 @@ from typing import Protocol
 
 from sqlalchemy import Connection, NullPool, create_engine, text
 
-from skill_orchestrator.extras import needs_extra
 from skill_orchestrator.store.location import POSTGRES_OPTIONS, private
 
 BUSY_SECONDS = 10
@@ -51,7 +50,9 @@ class Sqlite:
             connection = sqlite3.connect(self._file, timeout=BUSY_SECONDS, isolation_level=None)
             try:
                 # Anything less than FULL can lose a claim at a power cut.
-                connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL")
+                connection.executescript(
+                    "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA case_sensitive_like=ON"
+                )
             except sqlite3.Error:
                 connection.close()
                 raise
@@ -106,8 +107,7 @@ class Postgres:
         self._url, self._owner = url, owner
 
     def connect(self) -> Connection:
-        with needs_extra("postgres"):
-            import psycopg
+        import psycopg
 
         def open_session() -> object:
             options = POSTGRES_OPTIONS | psycopg.conninfo.conninfo_to_dict(self._url)

@@ -11,6 +11,7 @@ from skill_orchestrator.store.transaction import Transaction
 
 _THIS = (keys.c.caller == bindparam("of"), keys.c.key == bindparam("named"))
 _MINE = (*_THIS, keys.c.call == bindparam("by"))
+_CLAIMED = {"state": "running", "applied": "unknown", "result": None, "expires": None}
 _ADD = insert_or(keys)
 _REPLACE = insert_or(keys, *keys.columns.keys()[2:])
 _FIND = select(keys).where(*_THIS)
@@ -58,10 +59,9 @@ def find(transaction: Transaction, claim: Claim) -> Earlier | None:
 
 def take(transaction: Transaction, claim: Claim) -> Earlier | None:
     """Claim the key, unless `find` has an answer."""
-    row = claim._asdict()
-    row.update(state="running", applied="unknown", result=None, owner=transaction.owner, at=transaction.now)
-    row["expires"] = None
-    if transaction.execute(_ADD, row).rowcount:
+    row = claim._asdict() | _CLAIMED | {"owner": transaction.owner, "at": transaction.now}
+    # No deferred change adds a key, so none could make this fail.
+    if transaction.execute_now(_ADD, row).rowcount:
         return None
     if (earlier := find(transaction, claim)) is None:
         transaction.execute(_REPLACE, row)

@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from skill_orchestrator.extras import needs_extra
 from skill_orchestrator.store.location import POSTGRES_OPTIONS, Location, private
 
 if TYPE_CHECKING:
@@ -58,8 +57,7 @@ class Follower:
         self._session: Any = None
 
     def read(self) -> frozenset[str]:
-        with needs_extra("postgres"):
-            import psycopg
+        import psycopg
 
         if self._session is None or self._session.closed:
             options: Any = POSTGRES_OPTIONS | psycopg.conninfo.conninfo_to_dict(self._url)

@@ -23,6 +23,10 @@ class Transaction:
         self.flush()
         return self._connection.execute(statement, values)
 
+    def execute_now(self, statement: Executable, values: Mapping[str, Any]) -> CursorResult[Any]:
+        """Ahead of the deferred changes, which leaves them to be sent together."""
+        return self._connection.execute(statement, values)
+
     def defer(self, statement: Executable, values: Mapping[str, Any]) -> None:
         """A change whose result is not needed. Those with the same statement are sent as one."""
         self._deferred.setdefault(statement, []).append(values)
