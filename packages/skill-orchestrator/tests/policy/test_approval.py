@@ -1,0 +1,148 @@
+import asyncio
+
+import pytest
+
+from skill_core import Caller, Forbidden, InvalidInput
+from skill_orchestrator import Policy
+
+BOT, BOSS = Caller("bot", {"shop", "approve"}), Caller("boss", {"approve"})
+
+
+async def ask(skills, name="shop.wipe", args=None, **how):
+    result = await skills.call(name, args, **how)
+    assert (result.code, result.meta.get("applied", "no")) == ("approval_required", "no")
+    return result.error.details["approval_id"]
+
+
+async def test_an_approval_is_for_one_caller_and_those_arguments_once(host, shop, store):
+    skills, other = await host(), await host()
+    args = {"item": "jam", "pin": "CANARY"}
+    id = await ask(skills, args=args, caller=BOT)
+    assert await ask(other, args=args, caller=BOT) == id
+    [request] = await other.approvals.pending()
+    assert (request.caller, request.skill, request.arguments["item"]) == ("bot", "shop.wipe", "jam")
+    assert "CANARY" not in repr(request)
+    await other.approvals.approve(id, by=BOSS)
+    await ask(skills, args=args)
+    await ask(skills, args=args | {"pin": "other"}, caller=BOT)
+    results = await asyncio.gather(*(one.call("shop.wipe", args, caller=BOT) for one in [skills, other] * 3))
+    assert sorted(result.code for result in results) == ["approval_required"] * 5 + ["ok"]
+    assert shop.runs == ["shop.wipe"]
+    [row] = await skills.audit.rows(event="approval")
+    assert (row["caller"], row["outcome"], row["approval_id"]) == ("boss", "approved", id)
+
+
+async def test_deciding_takes_its_own_scope_and_never_ones_own_call(host):
+    skills = await host()
+    id = await ask(skills, caller=BOT)
+    for by in (BOT, Caller("admin", {"*"})):
+        with pytest.raises(Forbidden):
+            await skills.approvals.approve(id, by=by)
+    for wrong in ("abc", "a\0"):
+        with pytest.raises(InvalidInput):
+            await skills.approvals.approve(wrong)
+    assert (await skills.approvals.get(id)).state == "pending"
+
+
+async def test_a_denial_withdraws_an_approval_and_outranks_a_callback(host, shop, store):
+    skills = await host()
+    await skills.approvals.approve(id := await ask(skills))
+    await skills.approvals.deny(id)
+    assert (await skills.call("shop.wipe", options={"approve": lambda request: True})).code == "forbidden"
+    assert shop.runs == []
+
+
+async def test_an_approval_expires(host, store):
+    skills = await host()
+    id = await ask(skills, options={"approval_ttl": 0.5})
+    await skills.approvals.approve(id)
+    await asyncio.sleep(0.55)
+    assert await ask(skills) != id
+
+
+async def test_a_callback_decides_only_with_true_or_false(host, shop):
+    answers = [False, True, None, "no", ValueError()]
+
+    async def approve(request):
+        if isinstance(answer := answers.pop(0), Exception):
+            raise answer
+        return answer
+
+    skills = await host(approve=approve)
+    codes = [(await skills.call("shop.wipe")).code for _ in range(5)]
+    assert codes == ["forbidden", "ok", *["approval_required"] * 3]
+    assert len(await skills.approvals.pending()) == 1
+
+
+async def test_an_approvers_time_counts_only_against_a_deadline_that_the_caller_set(host):
+    async def slowly(request):
+        await asyncio.sleep(1)
+        return True
+
+    skills = await host({"timeout": 0.8}, approve=slowly)
+    hurried, patient = await asyncio.gather(
+        skills.call("shop.wipe", {"item": "a"}, timeout=0.8), skills.call("shop.wipe", {"item": "b"})
+    )
+    assert (hurried.code, patient.code) == ("approval_required", "ok")
+
+
+async def test_a_replay_needs_no_second_approval(host, shop):
+    skills = await host()
+    await skills.approvals.approve(await ask(skills, idempotency_key="k"))
+    assert [(await skills.call("shop.wipe", idempotency_key="k")).value.number for _ in range(2)] == [1, 1]
+
+
+async def test_a_call_refused_for_load_keeps_its_approval(host, shop):
+    skills = await host({"match": "shop.wipe", "concurrency": 1, "queue": 0})
+    await skills.approvals.approve(await ask(skills))
+    first = await shop.hold(skills, "shop.wipe", options={"approve": lambda request: True})
+    assert (await skills.call("shop.wipe")).code == "rate_limited"
+    shop.go.set()
+    await first
+    assert (await skills.call("shop.wipe")).ok
+
+
+async def test_a_cancelled_call_uses_up_its_approval_only_if_it_began(host, shop):
+    skills = await host()
+    for step in range(12):
+        args, before = {"item": str(step), "then": "nap"}, len(shop.runs)
+        await skills.approvals.approve(await ask(skills, args=args))
+        task = asyncio.create_task(skills.call("shop.wipe", args))
+        await asyncio.sleep(step**2 / 10_000)
+        task.cancel()
+        await asyncio.wait([task])
+        await skills.call("shop.wipe", args)
+        assert len(shop.runs) == before + 1
+
+
+async def test_approving_a_destructive_skill_covers_its_parts_but_a_workflow_asks_for_each(host, shop):
+    skills, args = await host(), {"then": "call shop.wipe"}
+    for name, asked in [("shop.wipe", args["then"]), ("shop.flow", "")]:
+        request = await skills.approvals.approve(await ask(skills, name, args))
+        assert (request.skill, request.arguments["then"]) == ("shop.wipe", asked)
+        assert (await skills.call(name, args)).ok
+
+
+async def test_a_nested_call_that_the_operator_guards_is_approved_apart(host, shop, store):
+    skills = await host(policies=[Policy(match="shop.look", approval=True, cache=60)])
+    args = {"then": "call shop.look"}
+    for expected in ("shop.wipe", "shop.look"):
+        assert (await skills.approvals.approve(await ask(skills, args=args))).skill == expected
+    assert (await skills.call("shop.wipe", args)).ok
+    await ask(skills, "shop.look", {"item": "tea", "then": ""})
+
+
+async def test_waiting_requests_are_bounded_and_approval_can_be_switched_off(host, monkeypatch):
+    monkeypatch.setattr("skill_orchestrator.store.approvals.MAX_PENDING", 1)
+    skills = await host()
+    await ask(skills)
+    assert (await skills.call("shop.wipe", {"item": "more"})).code == "rate_limited"
+    assert (await (await host({"approval": False})).call("shop.wipe")).ok
+
+
+async def test_an_approver_hears_that_the_same_call_may_have_happened(host):
+    reasons = []
+    skills = await host(approve=lambda request: reasons.append(request.reason) or True)
+    for _ in range(2):
+        await skills.call("shop.wipe", {"then": "drop"})
+    assert ["twice" in reason for reason in reasons] == [False, True]

@@ -1,0 +1,164 @@
+import asyncio
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import Engine, event, text
+
+from skill_core import Caller, Effect, skill
+from skill_orchestrator import StoreDown
+from skill_orchestrator.store import schema
+from skill_orchestrator.store.location import locate
+from skill_orchestrator.store.store import Store
+from testbed.postgres import Postgres
+
+
+async def test_a_writes_row_is_stored_before_it_runs(host, shop, store):
+    skills, other = await host(), await host()
+    task = await shop.hold(skills, "shop.buy", {"pin": "CANARY"}, caller=Caller("ada", {"shop"}))
+    [during] = await other.audit.rows()
+    assert (during["outcome"], during["applied"]) == ("running", "unknown")
+    shop.go.set()
+    result = await task
+    [row] = await skills.audit.rows()
+    assert (row["caller"], row["skill"], row["version"], row["outcome"]) == ("ada", "shop.buy", "1.0.0", "ok")
+    assert (row["request_id"], row["fingerprint"]) == (result.meta["request_id"], result.call.fingerprint())
+    assert "CANARY" not in str(row)
+
+
+async def test_reads_are_recorded_on_request_and_an_operator_may_record_nothing(host):
+    for audit, expected in [(False, []), (None, ["shop.buy"]), (True, ["shop.buy", "shop.look", "shop.buy"])]:
+        skills = await host({"audit": audit})
+        for name in ("shop.look", "shop.buy", "shop.nothing"):
+            await skills.call(name)
+        assert [row["skill"] for row in await skills.audit.rows()] == expected
+
+
+async def test_rows_are_filtered_paged_and_pruned(host, store, monkeypatch):
+    monkeypatch.setattr("skill_orchestrator.policy.audit.PAGE", 2)
+    skills, hour = await host(), timedelta(hours=1)
+    for name in ["shop.buy"] * 4 + ["shop.wipe"]:
+        await skills.call(name)
+    rows = [row async for row in skills.audit.export()]
+    assert rows[::-1][:3] == await skills.audit.rows(limit=3)
+    now = datetime.now(UTC)
+    for count, filters in [
+        (5, {"skill": "shop", "since": now - hour}),
+        (4, {"skill": "*.b*", "outcome": "ok", "caller": "local"}),
+        (0, {"skill": "shop_buy"}),
+        (0, {"skill": "SHOP"}),
+        (0, {"caller": "' OR 1=1 --\0"}),
+        (0, {"until": now - hour}),
+    ]:
+        assert len(await skills.audit.rows(**filters)) == count, filters
+    assert await skills.audit.prune(now + hour) == 5
+    assert [row["event"] for row in await skills.audit.rows()] == ["prune"]
+
+
+async def test_calls_in_flight_share_commits(host, store):
+    skills, commits = await host(), []
+    await skills.call("shop.buy")
+    event.listen(Engine, "commit", listener := lambda connection: commits.append(True))
+    try:
+        results = await asyncio.gather(*(skills.call("shop.buy", idempotency_key=str(n)) for n in range(200)))
+    finally:
+        event.remove(Engine, "commit", listener)
+    assert all(result.ok for result in results)
+    assert len(commits) < 100
+
+
+async def test_faulty_work_fails_alone(store):
+    opened = Store(locate(store))
+    works = [lambda tx: 1, lambda tx: tx.execute(schema.switches.insert(), {"pattern": None}), lambda tx: 3]
+    first, second, third = await asyncio.gather(*map(opened.run, works), return_exceptions=True)
+    await opened.aclose()
+    assert (first, type(second), third) == (1, StoreDown, 3)
+
+
+async def test_an_old_store_is_migrated_once_and_a_newer_one_refused(host, shop, store, monkeypatch):
+    await (await host()).call("shop.buy", idempotency_key="k")
+    with monkeypatch.context() as patch:
+        step = text("ALTER TABLE skills_locks ADD COLUMN extra TEXT")
+        patch.setattr(schema, "MIGRATIONS", [lambda connection: connection.execute(step)])
+        for _ in range(2):
+            assert (await (await host()).call("shop.buy", idempotency_key="k")).meta["replayed"]
+    old = await host()
+    assert (await old.call("shop.buy")).code == "not_configured"
+    assert "Upgrade" in (await old.store_health())[0].message
+
+
+async def test_during_an_outage_writes_are_refused_reads_go_on_and_records_catch_up(host, shop):
+    with Postgres() as server:
+        skills = await host(store=server.url)
+        running = await shop.hold(skills, "shop.edit", idempotency_key="k")
+        await asyncio.to_thread(server.stop)
+        refused = await skills.call("shop.buy")
+        assert (refused.code, refused.error.retryable, refused.meta["applied"]) == ("not_configured", True, "no")
+        assert (await skills.call("shop.look")).ok
+        assert not (await skills.readiness()).ok
+        shop.go.set()
+        assert (await running).ok
+        await asyncio.to_thread(server.start)
+        assert (await skills.call("shop.edit", {"then": "wait"}, idempotency_key="k")).meta["replayed"]
+        await asyncio.to_thread(server.restart)
+        assert (await skills.call("shop.edit")).ok
+        assert [row["outcome"] for row in await skills.audit.rows()] == ["ok", "ok", "not_configured", "ok"]
+        assert shop.runs == ["shop.edit", "shop.look", "shop.edit"]
+        await skills.aclose()
+
+
+async def test_a_stuck_store_does_not_hold_a_call_past_its_deadline(host, shop, tmp_path):
+    skills = await host()
+    await skills.call("shop.buy", idempotency_key="first")
+    with closing(sqlite3.connect(tmp_path / "home/store.db", isolation_level=None)) as intruder:
+        intruder.execute("BEGIN IMMEDIATE")
+        late = await skills.call("shop.buy", idempotency_key="k", timeout=0.1)
+    assert (late.code, late.meta["applied"]) == ("timeout", "no")
+    assert (await skills.call("shop.buy", idempotency_key="k")).value.number == 2
+
+
+async def test_a_damaged_file_refuses_writes(host, shop, tmp_path):
+    (tmp_path / "bad.db").write_text("not a database " * 100)
+    skills = await host(store=f"sqlite:///{tmp_path}/bad.db")
+    assert (await skills.call("shop.buy")).code == "not_configured"
+    assert shop.runs == []
+
+
+async def test_the_files_are_private_and_made_only_when_needed(host, tmp_path):
+    skills = await host()
+    await skills.call("shop.look")
+    assert not (tmp_path / "home").exists()
+    await skills.switches.disable("bank")
+    made = [tmp_path / "home", *(tmp_path / "home").rglob("*")]
+    assert len(made) > 4
+    assert [path for path in made if path.stat().st_mode & 0o077] == []
+
+
+async def test_a_function_that_changes_its_arguments_keeps_its_fingerprint(host):
+    @skill("list.drain", effect=Effect.WRITE)
+    def drain(items: list[int]) -> int:
+        """Take the last."""
+        return items.pop()
+
+    skills = await host(skills=[drain])
+    assert [(await skills.call(drain, {"items": [1, 2]}, idempotency_key="k")).value for _ in "ab"] == [2, 2]
+
+
+def test_a_plain_read_imports_no_policy_library_and_a_script_that_never_closes_keeps_its_rows(store, cli, monkeypatch):
+    script = f"""
+import sys
+from skill_core import Effect, skill
+from skill_orchestrator import Orchestrator
+def one() -> int:
+    "One."
+    return 1
+skills = Orchestrator([skill(f"a.{{effect}}", effect=effect)(one) for effect in Effect], store={store!r})
+assert skills.call_blocking("a.read").ok
+assert not {{"sqlalchemy", "sqlite3", "limits", "cachetools", "prometheus_client", "opentelemetry"}} & set(sys.modules)
+assert skills.call_blocking("a.write").ok
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+    monkeypatch.setenv("SKILLS_STORE", store)
+    assert [row["outcome"] for row in cli("audit").json] == ["ok"]
