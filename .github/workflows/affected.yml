@@ -15,7 +15,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, macos-latest]
+        include:
+          - os: ubuntu-latest
+          - os: macos-latest
+            only: --tag core --tag host --tag http --tag storage --tag tool # skill-shell's sandboxes need Linux
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
@@ -29,7 +32,7 @@ jobs:
           path: .monorepo_cache
           key: passed-${{ runner.os }}-${{ github.sha }}
           restore-keys: passed-${{ runner.os }}-
-      - run: uv run nox -s affected -- --base "origin/$GITHUB_BASE_REF"
+      - run: uv run nox -s affected -- --base "origin/$GITHUB_BASE_REF" ${{ matrix.only }}
 
   # The docs, the workflows and the import rules belong to no package.
   workspace:

@@ -1,5 +1,5 @@
 name: Set up
-description: Install uv and Python, and on Linux the programs that tests use when they are present.
+description: Install uv and Python, and on Linux the programs that the tests need.
 runs:
   using: composite
   steps:
@@ -8,9 +8,13 @@ runs:
         python-version: "3.11"
         cache-dependency-glob: "**/pyproject.toml"
     - if: runner.os == 'Linux'
+      uses: mamba-org/setup-micromamba@v2
+      with:
+        init-shell: none
+    - if: runner.os == 'Linux'
       shell: bash
       run: |
-        sudo apt-get update -qq
-        sudo apt-get install -y -qq --no-install-recommends bubblewrap postgresql
         # Ubuntu's default forbids the user namespaces that bubblewrap needs.
         sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+        .ci/run install
+        echo "${XDG_CACHE_HOME:-$HOME/.cache}/agent-skills-ci/bin" >> "$GITHUB_PATH"
