@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from skill_core import Effect
 from skill_core.hosting import NAME
@@ -35,6 +35,13 @@ class Mount(BaseModel):
     effects: dict[str, Effect] = {}
     trust_hints: bool = False
     start_timeout: float = Field(default=30, gt=0, le=3600)
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _check_command(cls, command: object) -> object:
+        if isinstance(command, str):
+            raise ValueError('write the command as a list, such as ["uvx", "some-mcp-server"]')
+        return command
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -18,6 +18,7 @@ from skill_orchestrator.adapters.mount_contracts import check_tool
 from skill_orchestrator.adapters.mount_transport import transport
 
 MAX_TOOLS = 10_000
+_RELISTEN_SECONDS = 10.0
 RELAYED: Any = {RELAY: RELAY_FORMAT}
 
 
@@ -29,7 +30,7 @@ def failure(code: str, message: str, cause: str | None = None, **traits: Any) ->
 
 
 class Connection:
-    """One life of the server. It stands between the transport and the SDK's client, to see what comes and when it ends."""
+    """One life of the server. As the SDK client's transport, it sees what comes and when that ends."""
 
     client: Client
 
@@ -98,6 +99,11 @@ class Link:
         message = f"The {self.namespace} server {'stopped answering' if uncertain else 'cannot be reached'}. Try later."
         return failure(f"{self.namespace}.unavailable", message, cause, transient=True, uncertain=uncertain)
 
+    @property
+    def turned_away(self) -> bool:
+        """Whether the latest HTTP answer was an error status, as from a gateway or a token check."""
+        return any(status >= 400 for status in self._statuses)
+
     async def connect(self) -> Connection:
         """A live connection. Calls that find none share one attempt to make it."""
         if (connection := self._connection) is None or connection.ended.is_set():
@@ -145,7 +151,7 @@ class Link:
                     async for _ in changes:
                         self.stale = True
             # Whatever changed while nobody listened must be looked up.
-            await asyncio.sleep(self._mount.start_timeout)
+            await asyncio.sleep(_RELISTEN_SECONDS)
             self.stale = True
 
     async def tools(self) -> list[Any]:
@@ -180,7 +186,8 @@ class Link:
             return f"{self._mount.command[0]} cannot be started: {error.strerror}."
         if isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED and self._mount.command:
             return f"{self._mount.command[0]} ended without answering. Its standard error may say why."
-        if self._statuses and (status := self._statuses[0]) >= 400 and not error.__cause__:
+        if self.turned_away and not error.__cause__:
+            status = self._statuses[0]
             return f"The server answered HTTP {status}.{' Check token_env.' if status in (401, 403) else ''}"
         return scrub(f"{str(error.__cause__ or error)[:300].rstrip('.')}.")
 

@@ -56,7 +56,8 @@ async def _send(link: Link, remote: Remote, arguments: Any, context: Context, **
     async def report(progress: float, total: float | None, message: str | None) -> None:
         context.progress(progress, total, message)
 
-    for last in (False, True):
+    last = False
+    while True:
         # Nothing can happen while the server starts, even if the time runs out.
         applied, call.applied = call.applied, call.known
         connection = await link.connect()
@@ -79,6 +80,7 @@ async def _send(link: Link, remote: Remote, arguments: Any, context: Context, **
                 call.learn("unknown")
             if last or not (unsent or call.skill.effect.repeatable):
                 raise link.unavailable(str(error), uncertain=not unsent) from error
+            last = True
         except MCPError as error:
             raise _refusal(link, call, remote, error) from error
         except (ValueError, RuntimeError) as error:
@@ -87,6 +89,8 @@ async def _send(link: Link, remote: Remote, arguments: Any, context: Context, **
 
 
 def _refusal(link: Link, call: Call, remote: Remote, error: MCPError) -> SkillError:
+    if error.code == types.INTERNAL_ERROR and link.turned_away:
+        return link.unavailable(error.message, uncertain=True)
     if error.code != types.INVALID_PARAMS:
         return _tool_error(link, call, error.message)
     if remote.original and isinstance(error.data, dict):

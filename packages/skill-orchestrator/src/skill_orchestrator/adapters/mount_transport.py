@@ -22,13 +22,8 @@ _CONNECT_SECONDS = 10.0
 async def transport(mount: Mount, folder: Path, marks: dict[str, str], statuses: list[int]) -> AsyncIterator[Any]:
     """The SDK's pair of streams. `statuses` is kept at the latest HTTP status, which the SDK's errors leave out."""
     if not mount.url:
-        passed = {name: _secret(name) for name in mount.pass_env}
-        program, *arguments = mount.command
-        child = StdioServerParameters(
-            command=os.path.expanduser(program), args=arguments, env=mount.env | passed | marks, cwd=folder
-        )
         # A notebook's sys.stderr has no descriptor to hand on.
-        async with stdio_client(child, sys.__stderr__ or sys.stderr) as streams:
+        async with stdio_client(_child(mount, folder, marks), sys.__stderr__ or sys.stderr) as streams:
             yield streams
         return
 
@@ -47,6 +42,14 @@ async def transport(mount: Mount, folder: Path, marks: dict[str, str], statuses:
         ) as streams,
     ):
         yield streams
+
+
+def _child(mount: Mount, folder: Path, marks: dict[str, str]) -> StdioServerParameters:
+    """The SDK adds only HOME, LOGNAME, PATH, SHELL, TERM and USER to this environment."""
+    program, *arguments = mount.command
+    program = str(Path(program).expanduser()) if program.startswith("~") else program
+    env = mount.env | {name: _secret(name) for name in mount.pass_env} | marks
+    return StdioServerParameters(command=program, args=arguments, env=env, cwd=folder)
 
 
 def _secret(variable: str) -> str:

@@ -6,7 +6,7 @@ import os
 import signal
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -38,12 +38,9 @@ async def mcp(session: Session, client: str | None, folder: Path | None, no_prom
         session.env_file = session.env_file and session.env_file.absolute()
         os.chdir(folder)
     if client:
-        return await print_config(session, client, _flags(no_prompt, **options))
-
-    # A skill that reads its standard input, or starts a program that does, must not eat a request.
-    with os.fdopen(os.dup(0), "rb") as source, os.fdopen(os.dup(session.out.fileno()), "wb") as sink:
-        with open(os.devnull, "rb") as nothing:
-            os.dup2(nothing.fileno(), 0)
+        await print_config(session, client, _flags(no_prompt, **options))
+        return
+    with _take_input() as source, os.fdopen(os.dup(session.out.fileno()), "wb") as sink:
         # The SDK makes many objects that live until the end. Searching them for garbage would only slow the start.
         gc.disable()
         with needs_extra("serve"):
@@ -51,12 +48,22 @@ async def mcp(session: Session, client: str | None, folder: Path | None, no_prom
             from skill_orchestrator.serve.mcp_stdio import serve_stdio
         gc.freeze()
         gc.enable()
+        options["only"] = options["only"] or None
         async with session.open(watch=True) as skills:
-            server = SkillServer(skills, prompts=not no_prompt, **options | {"only": options["only"] or None})
-            serving = asyncio.create_task(serve_stdio(server, source, sink))
+            serving = asyncio.create_task(
+                serve_stdio(SkillServer(skills, prompts=not no_prompt, **options), source, sink)
+            )
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, serving.cancel)
             with suppress(asyncio.CancelledError):
                 await serving
+
+
+def _take_input() -> BinaryIO:
+    """A skill that reads its standard input, or starts a program that does, finds it empty and eats no request."""
+    source = os.fdopen(os.dup(0), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return source
 
 
 def _flags(no_prompt: bool, only: tuple[str, ...], instructions: str | None, compact: bool | None) -> list[str]:

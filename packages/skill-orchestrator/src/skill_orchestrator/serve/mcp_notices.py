@@ -50,7 +50,7 @@ class Changes:
             self._publishing.add(task)
             task.add_done_callback(self._publishing.discard)
 
-    async def follow(self, context: ServerRequestContext[Any]) -> None:
+    async def follow(self, context: ServerRequestContext[Any], _: object) -> None:
         """Keep a handshake session informed. The SDK cancels this when the session ends."""
         changed = asyncio.Event()
         unsubscribe = self._bus.subscribe(lambda _: changed.set())

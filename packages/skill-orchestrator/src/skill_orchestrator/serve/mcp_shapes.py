@@ -13,6 +13,7 @@ from skill_orchestrator.adapters.mcp_meta import CALL, CONTRACT, ERROR
 from skill_orchestrator.adapters.result_text import text_of
 from skill_orchestrator.adapters.tool import Tool, copied
 from skill_orchestrator.adapters.toolset import Toolset
+from skill_orchestrator.serve.mcp_splices import Splices
 
 Json = dict[str, Any]
 
@@ -61,26 +62,24 @@ def _output_schema(schema: Schema) -> Schema:
     return {"type": "object", "properties": {"result": value}, "required": ["result"], **shared}
 
 
-def outcome(toolset: Toolset, result: Result, relayed: bool) -> Json:
+def outcome(toolset: Toolset, result: Result, relayed: bool, splices: Splices | None) -> Json:
     """The result of `tools/call`."""
     meta = {CALL: result.meta}
     if not isinstance(result, Success):
         # Some clients check structured content against the output schema even here, so a failure has none.
         meta[ERROR] = result.error.to_dict()
         return {"content": [{"type": "text", "text": toolset.text(result)}], "isError": True, "_meta": meta}
-    if relayed:
-        return {"content": [], "structuredContent": {"result": result.data}, "isError": False, "_meta": meta}
-    files = toolset.files(result)
-    data = from_json(text_of(result, sys.maxsize)) if files else result.data
-    return {
-        "content": [
-            {"type": "text", "text": toolset.text(result)},
-            *(_attachment(file, f"{result.call.request_id}/{place}") for place, file in enumerate(files, 1)),
-        ],
-        "structuredContent": data if _is_object(result.call.skill.output.schema) else {"result": data},
-        "isError": False,
-        "_meta": meta,
-    }
+    content: list[Json] = []
+    value = result.text
+    if not relayed:
+        content.append({"type": "text", "text": toolset.text(result)})
+        if files := toolset.files(result):
+            value = text_of(result, sys.maxsize).encode()
+            content += (_attachment(file, f"{result.call.request_id}/{n}") for n, file in enumerate(files, 1))
+    if relayed or not _is_object(result.call.skill.output.schema):
+        value = b'{"result":%b}' % value
+    structured = splices.hold(value) if splices else from_json(value)
+    return {"content": content, "structuredContent": structured, "isError": False, "_meta": meta}
 
 
 def _attachment(file: File, place: str) -> Json:

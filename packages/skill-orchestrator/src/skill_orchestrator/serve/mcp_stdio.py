@@ -9,13 +9,16 @@ from typing import Any, BinaryIO
 
 import anyio
 from mcp import types
+from mcp.server import CallNext, HandlerResult
 from mcp.server.stdio import stdio_server
 from pydantic_core import to_json
 
-from skill_orchestrator.serve.mcp_server import MAX_MESSAGE_BYTES, SkillServer
+from skill_orchestrator.serve.mcp_server import MAX_MESSAGE_BYTES, Request, SkillServer
+from skill_orchestrator.serve.mcp_splices import Splices
 
 # Once the input has ended, calls in flight get this long to finish. Clients allow a server about as much.
 _LAST_SECONDS = 1.5
+_LOOK_SECONDS = 0.01
 _TOO_LARGE = {
     "jsonrpc": "2.0",
     "id": None,
@@ -28,7 +31,7 @@ async def serve_stdio(server: SkillServer, source: BinaryIO, sink: BinaryIO) -> 
     async with AsyncExitStack() as stack:
         reader: Any = await _reader(source, stack) if _is_pipe(source) else anyio.wrap_file(source)
         lines: Any = _Lines(server, reader, await _writer(sink, stack) if _is_pipe(sink) else _FileWriter(sink))
-        async with stdio_server(lines, lines) as (requests, replies):
+        async with server.serving(), stdio_server(lines, lines) as (requests, replies):
             await server.run(requests, replies, server.create_initialization_options())
 
 
@@ -36,7 +39,18 @@ class _Lines:
     """Stands in for both of the SDK's files."""
 
     def __init__(self, server: SkillServer, reader: asyncio.StreamReader, writer: "_Writer") -> None:
-        self._server, self._reader, self._writer = server, reader, writer
+        self._reader, self._writer = reader, writer
+        self._splices = server.splices = Splices()
+        self._unanswered = 0
+        server.middleware.append(self._counting)
+
+    async def _counting(self, ctx: Request, call_next: CallNext) -> HandlerResult:
+        counts = ctx.method.startswith("tools/")
+        self._unanswered += counts
+        try:
+            return await call_next(ctx)
+        finally:
+            self._unanswered -= counts
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         while True:
@@ -47,11 +61,16 @@ class _Lines:
                 await self.write(to_json(_TOO_LARGE).decode() + "\n")
             else:
                 yield line
-        await self._server.settle(_LAST_SECONDS)
+        # A request that was only just read is not counted yet, and an answer that was only just made is not written.
+        idle_looks = 0
+        for _ in range(round(_LAST_SECONDS / _LOOK_SECONDS)):
+            await asyncio.sleep(_LOOK_SECONDS)
+            if (idle_looks := 0 if self._unanswered else idle_looks + 1) > 2:
+                break
 
     async def write(self, text: str) -> None:
         if not self._writer.is_closing():
-            self._writer.write(text.encode())
+            self._writer.write(self._splices.fill(text.encode()))
 
     async def flush(self) -> None:
         # A client that has gone closes our input too, and that ends the server.

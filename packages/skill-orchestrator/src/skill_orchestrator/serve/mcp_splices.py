@@ -1,0 +1,37 @@
+"""Carry finished JSON past the SDK, which would parse, check and write it twice more."""
+
+import secrets
+from typing import Any
+
+from pydantic_core import from_json
+
+# Below this size the detour costs more than it saves.
+_SMALLEST = 1024
+# No caller ever sees it, so no caller's text can be taken for a stand-in.
+_KEY = f"splice-{secrets.token_hex(16)}"
+_START = f'"{_KEY}":'.encode()
+
+
+class Splices:
+    """A transport keeps one, and passes all that it sends through `fill`."""
+
+    def __init__(self) -> None:
+        self._held: dict[int, bytes] = {}
+        self._count = 0
+
+    def hold(self, text: bytes) -> Any:
+        """A JSON object, or a stand-in for it."""
+        if len(text) < _SMALLEST:
+            return from_json(text)
+        self._count += 1
+        self._held[self._count] = text
+        return {_KEY: self._count}
+
+    def fill(self, message: bytes) -> bytes:
+        if not self._held:
+            return message
+        before, found, rest = message.partition(_START)
+        if not found:
+            return message
+        number, _, after = rest.partition(b"}")
+        return b"".join((before[:-1], self._held.pop(int(number)), after))

@@ -1,0 +1,65 @@
+"""The tools that the official conformance scenarios call, written as ordinary skills."""
+
+import asyncio
+
+from skill_core import Context, Effect, File, Model, SkillError, skill
+
+
+class Intended(SkillError):
+    """This tool intentionally returns an error for testing"""
+
+    code = "test.intended"
+
+
+class Mixed(Model):
+    picture: File
+    document: File
+
+
+PICTURE = File(b"\x89PNG\r\n\x1a\n", media_type="image/png")
+DOCUMENT = File(b"This is an embedded resource content.", name="a.txt")
+
+
+@skill("test.simple_text", effect=Effect.READ)
+async def simple_text() -> str:
+    """Give text."""
+    return "This is a simple text response for testing."
+
+
+@skill("test.image_content", effect=Effect.READ)
+async def image() -> File:
+    """Give a picture."""
+    return PICTURE
+
+
+@skill("test.audio_content", effect=Effect.READ)
+async def audio() -> File:
+    """Give a sound."""
+    return File(b"RIFF", media_type="audio/wav")
+
+
+@skill("test.embedded_resource", effect=Effect.READ)
+async def document() -> File:
+    """Give a document."""
+    return DOCUMENT
+
+
+@skill("test.multiple_content_types", effect=Effect.READ)
+async def mixed() -> Mixed:
+    """Give several kinds of content."""
+    return Mixed(picture=PICTURE, document=DOCUMENT)
+
+
+@skill("test.error_handling", effect=Effect.READ, errors=Intended)
+async def fail() -> None:
+    """Fail."""
+    raise Intended()
+
+
+@skill("test.tool_with_progress", effect=Effect.READ)
+async def progress(context: Context) -> str:
+    """Report progress."""
+    for done in 0, 50, 100:
+        context.progress(done, 100)
+        await asyncio.sleep(0.05)
+    return "done"
