@@ -22,9 +22,11 @@ _FORMATS: dict[str, st.SearchStrategy[str]] = {
     "safe-uri": st.sampled_from(["https://example.com", "http://example.org:8080/a%20b?c=d&e#f"]),
 }
 _AWKWARD = st.sampled_from(["", " ", "\x00", "a\nb", "'\"\\", "%s{0}", "../a", "İß\u0085😀", "-1", "x" * 5000])
+# Asked for UTF-8, Hypothesis spends seconds of a first run on trying to encode every character.
+_CHARACTERS = st.characters(exclude_categories=["Cs"])
 _ANY = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | _AWKWARD | st.just(10**30),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=5), inner, max_size=3),
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(_CHARACTERS) | _AWKWARD | st.just(10**30),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(_CHARACTERS, max_size=5), inner, max_size=3),
     max_leaves=4,
 )
 
@@ -36,7 +38,7 @@ def valid(contract: Contract, pinned: Mapping[str, Any]) -> st.SearchStrategy[An
 
     schema = _simplified(contract.input, contract.input, ())
     schema["required"] = [name for name in schema.get("required", ()) if name not in pinned]
-    fresh: st.SearchStrategy[Any] = from_schema(schema, custom_formats=dict(_FORMATS))
+    fresh: st.SearchStrategy[Any] = from_schema(schema, custom_formats=dict(_FORMATS), codec=None).map(_encodable)
     if contract.examples:
         # Random arguments seldom get past a skill's first check. An example with one field changed does.
         varied = st.builds(_varied, st.sampled_from(contract.examples), fresh, st.integers(0, 99))
@@ -54,6 +56,10 @@ def invalid(contract: Contract, pinned: Mapping[str, Any]) -> st.SearchStrategy[
     return st.one_of(
         wrong, wrong.map(lambda arguments: json.dumps(arguments, default=str)), short, cut, st.lists(_ANY, min_size=1)
     )
+
+
+def _encodable(arguments: Any) -> Any:
+    return json.loads(json.dumps(arguments, ensure_ascii=False).encode(errors="replace"))
 
 
 def _varied(example: dict[str, Any], fresh: dict[str, Any], pick: int) -> dict[str, Any]:
