@@ -266,7 +266,7 @@ assert crash.blocking().error.code == "internal"
 def test_mypy_infers_the_errors_and_flags_a_missed_case(tmp_path):
     (tmp_path / "user.py").write_text("""
 from typing import assert_never
-from skill_core import CallError, Effect, Failure, Model, SkillError, Success, skill
+from skill_core import CallError, Effect, Failure, Model, Runtime, SkillError, Success, skill
 class Lookup(Model):
     id: int
 class NotFound(SkillError): ...
@@ -275,6 +275,14 @@ class Busy(SkillError): ...
 async def get(args: Lookup) -> str:
     return ""
 reveal_type(get)
+class Other(Model): ...
+@skill("people.count", effect=Effect.READ, errors=Busy)
+def count(args: Other) -> int:
+    return 0
+@skill("people.add", effect=Effect.READ)
+def add(a: int) -> None: ...
+mixed, plain = [get, count], [get, count, add]
+Runtime(mixed), Runtime(plain)
 async def main() -> None:
     match await get(Lookup(id=1)):
         case Success(value):

@@ -75,6 +75,9 @@ class Call:
     # `known` is what the function has reported so far. `applied` is that, or "unknown" while it runs.
     known: Applied = "no"
     applied: Applied = "no"
+    # Requests and nested calls that write and have not ended; and the attempts that ended as if none ever would.
+    writing = 0
+    abandoned = 0
     lingering: tuple[asyncio.Future[None], ...] = ()
     temp: str | None = None
 

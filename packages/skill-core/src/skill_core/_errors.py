@@ -10,6 +10,7 @@ SkillError               what a skill raises and a caller gets back in a Failure
 """
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Self
 
 from skill_core._secrets import scrub
@@ -52,6 +53,15 @@ class SkillError(Exception):
             self.transient = transient
         if uncertain is not None:
             self.uncertain = uncertain
+
+    # For a subclass that is a dataclass, which never calls `__init__` above.
+    @cached_property
+    def message(self) -> str:
+        return self.describe()
+
+    @cached_property
+    def details(self) -> dict[str, Any]:
+        return {}
 
     @classmethod
     def describe(cls) -> str:

@@ -82,6 +82,10 @@ def _failed(call: Call, raised: BaseException) -> SkillError:
     if began and (error.uncertain or (error.code == "internal" and not error.settled)):
         # A nested call has reported its own outcome already.
         call.learn("no" if error.settled and error.code != "outcome_unknown" else "unknown")
+    # `asyncio.gather` passes on the first failure, and leaves the other tasks running.
+    if call.writing:
+        call.learn("unknown")
+    call.abandoned += call.known == "no"
     call.applied = call.known
     return error
 

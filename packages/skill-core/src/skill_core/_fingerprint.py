@@ -20,17 +20,21 @@ def fingerprint(key: bytes, skill: str, args: Any) -> str:
     return hashlib.blake2b(to_json([skill, _canonical(args)]), key=key, digest_size=16).hexdigest()
 
 
+def _counts(model: BaseModel, name: str, item: Any) -> bool:
+    if (field := type(model).model_fields.get(name)) is None:
+        return True
+    if name in model.model_fields_set:
+        # A null that was given is kept, since it often means "clear this". And False is not 0.
+        return item is None or item != field.default or isinstance(item, bool) != isinstance(field.default, bool)
+    # A default list or model may have been filled in place. What a factory makes afresh, such as an id, is left out.
+    return isinstance(item, list | dict | set | BaseModel) and bool(_canonical(item)) and item != field.default
+
+
 def _canonical(value: Any) -> Any:
     if type(value) in _SCALARS or isinstance(value, str | int | float):
         return value
     if isinstance(value, BaseModel):
-        fields, given = type(value).model_fields, value.model_fields_set
-        # A null that was given is kept, since it often means "clear this".
-        return {
-            name: _canonical(item)
-            for name, item in sorted(value, key=_NAME)
-            if name in given and (item is None or name not in fields or item != fields[name].default)
-        }
+        return {name: _canonical(item) for name, item in sorted(value, key=_NAME) if _counts(value, name, item)}
     if isinstance(value, Mapping):
         items = [(key if type(key) is str else repr(_canonical(key)), _canonical(item)) for key, item in value.items()]
         return dict(sorted(items, key=_NAME))

@@ -1,6 +1,6 @@
 """Check a call's arguments: size first, then validation, and repair only if that fails."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -8,15 +8,23 @@ from pydantic import BaseModel, TypeAdapter
 from pydantic_core import SchemaValidator, ValidationError, from_json, to_json, to_jsonable_python
 
 from skill_core._errors import InvalidInput, TooLarge
+from skill_core._exact import read_exactly, where_digits_matter
 from skill_core._fields import File
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
 from skill_core._repair import Repairer
-from skill_core._schema import Schema, adjust, checker, publish
+from skill_core._schema import Schema, adjust, checker, kinds_in, listed, publish
 from skill_core._size import deeper_than, deepest
+
+_PLAIN = frozenset([str, int, float, bool, type(None), list, dict])
 
 
 def _stand_in(value: object) -> Any:
     return value._to_json() if isinstance(value, File) else str(value)
+
+
+def _without_iterators(data: dict[Any, Any]) -> dict[Any, Any]:
+    """Measuring would use an iterator up, and leave the skill an empty list."""
+    return {key: list(value) if isinstance(value, Iterator) else value for key, value in data.items()}
 
 
 class _Unfit(ValueError):
@@ -36,7 +44,14 @@ class Input:
 
     def parse(self, raw: Any) -> Any:
         """The validated arguments, from JSON text, a mapping or a model. Raises InvalidInput or TooLarge."""
-        text: Any = raw if type(raw) is str or type(raw) is bytes else self._as_text(raw)
+        text: Any = raw
+        if type(raw) is not str and type(raw) is not bytes:
+            if type(raw) is dict:
+                for value in raw.values():
+                    if type(value) not in _PLAIN:
+                        raw = _without_iterators(raw)
+                        break
+            text = self._as_text(raw)
         if len(text) > self._surely_small:
             self._measure(text)
         try:
@@ -44,11 +59,10 @@ class Input:
         except (ValidationError, _Unfit) as error:
             refusal = error
         self._measure_depth(text)
-        # A model instance has no slips to repair, and its JSON would have its secrets masked.
-        if not isinstance(raw, BaseModel) and b"**********" not in (b"" if text is raw else text):
-            mended = self._mend(text)
+        # A model instance has no slips to repair.
+        if not isinstance(raw, BaseModel):
             try:
-                return self._from_text(mended)
+                return self._from_mended(self._decode(text) if text is raw else raw)
             except (ValidationError, _Unfit) as error:
                 refusal = error
         problems, details = summary(
@@ -92,20 +106,29 @@ class Input:
         limit = self.max_depth
         return TooLarge(f"The arguments nest more than {limit} levels deep. Flatten them.", details={"limit": limit})
 
-    def _mend(self, text: str | bytes) -> bytes:
+    def _decode(self, text: str | bytes) -> Any:
         try:
-            data = from_json(text.strip() or "{}")
+            return self._read(text.strip() or "{}")
         except (ValueError, TypeError) as error:
             reason = error if isinstance(error, ValueError) else "they are not valid Unicode"
             raise InvalidInput(f"The arguments are not JSON: {reason}. Send one JSON object.") from None
-        mended: bytes = self._as_text(self._repairer.repair(data or (None if data == "" else data), self.schema))
-        self._measure_depth(mended)
-        return mended
+
+    def _from_mended(self, data: Any) -> Any:
+        data = {} if data is None or data == "" else dict(data) if isinstance(data, Mapping) else data
+        mended = self._repairer.repair(data, self.schema)
+        text = self._as_text(mended)
+        self._measure_depth(text)
+        # Bytes, secrets and other objects would come out of JSON as something else.
+        return self._from_text(text) if self._decode(text) == mended else self._from_object(mended, text)
+
+    @cached_property
+    def _read(self) -> Callable[[str | bytes], Any]:
+        return from_json
 
     @cached_property
     def _repairer(self) -> Repairer:
         # Pydantic reads "7" as a number by itself, unless a model is strict. A JSON Schema does not.
-        return Repairer(self.schema, scalars=type(self) is Input)
+        return Repairer(self.schema, self._read, scalars=type(self) is Input)
 
     @cached_property
     def _checker(self) -> Any:
@@ -148,7 +171,17 @@ class ModelInput(Input):
 
     @cached_property
     def _from_text(self) -> Any:
-        return self._validator.validate_json
+        validator = self._validator
+
+        def exactly(text: str | bytes) -> Any:
+            data = where_digits_matter(text)
+            return validator.validate_json(text) if data is None else validator.validate_python(data)
+
+        return exactly if self._read is read_exactly else validator.validate_json
+
+    @cached_property
+    def _read(self) -> Callable[[str | bytes], Any]:
+        return read_exactly if "decimal" in kinds_in(self._adapter.core_schema) else from_json
 
     def _from_object(self, raw: Any, text: bytes) -> Any:
         if isinstance(raw, self.model):
@@ -162,6 +195,7 @@ class ModelInput(Input):
 
 def _tighten(node: dict[str, Any]) -> None:
     """Whatever the model says, drop no field in silence, take no NaN, and stop at a collection's first bad item."""
+    listed(node)
     kind = node["type"]
     if kind in ("model", "dataclass", "typed-dict"):
         config = node["config"] = {"allow_inf_nan": False, **node.get("config", {})}

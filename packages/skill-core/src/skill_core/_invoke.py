@@ -1,6 +1,7 @@
 """Start a skill's function with its needs, on the loop or on a thread."""
 
 import asyncio
+import inspect
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, ExitStack
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,8 @@ _SWALLOWED = "A per-call resource swallowed the skill's exception. Let it pass."
 def invoker(skill: "Skill[Any, Any, Any]", supplies: Supplies) -> Invoke:
     """From the moment that the function starts, `call.applied` is "unknown"."""
     function, keywords, needs, values = skill.function, skill.keywords, skill.needs, supplies.values
+    if skill.is_async and not inspect.iscoroutinefunction(function):
+        function = _awaiting(function)
 
     async def in_full(call: Call) -> Any:
         supplies.programs(skill.programs)
@@ -56,6 +59,16 @@ def invoker(skill: "Skill[Any, Any, Any]", supplies: Supplies) -> Invoke:
 
     scoped = any(need is not Context and is_per_call(need) for need in needs.values())
     return in_full if scoped or skill.programs else directly
+
+
+def _awaiting(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A decorator around a coroutine function may give any awaitable, or a value that it has cached."""
+
+    async def awaited(**given: Any) -> Any:
+        value = function(**given)
+        return await value if inspect.isawaitable(value) else value
+
+    return awaited
 
 
 async def _on_thread(call: Call, function: Callable[[], Any]) -> Any:

@@ -66,13 +66,21 @@ def log_call(call: Call, result: Result | None) -> None:
         "caller": call.caller.id,
         "attempts": call.attempts,
         "duration_ms": round(call.duration * 1000, 3),
-        "input_hash": None if call.args is None else call.fingerprint(),
+        "input_hash": _input_hash(call),
     }
     if call.resolved and call.skill.writes:
         fields["applied"] = call.applied
     if fault and error is not None:
         fields["exception"] = "".join(traceback.format_exception(error.__cause__ or error))
     logger_for(call).log(level, "call", **fields)
+
+
+def _input_hash(call: Call) -> str | None:
+    try:
+        return None if call.args is None else call.fingerprint()
+    except Exception:
+        # The function has had the arguments, and may have left them in any state.
+        return None
 
 
 Observer = Callable[[Call, Result | None], object]

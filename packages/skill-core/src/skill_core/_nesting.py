@@ -1,9 +1,11 @@
 """What one skill may ask of another."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
-from skill_core._call import Call
+from skill_core._call import Call, Handler
 from skill_core._errors import Forbidden
+from skill_core._result import Result
 
 if TYPE_CHECKING:
     from skill_core._skill import Skill
@@ -22,10 +24,21 @@ def listed(call: Call, parent: Call) -> "str | Skill":
     return call.target if pinned else entries[0]
 
 
-def inherit(call: Call, parent: Call) -> None:
+async def nested(call: Call, parent: Call, handler: Handler) -> Result:
+    """Run a call within the bounds of its parent."""
     if call.skill.effect.strength > parent.skill.effect.strength:
         raise Forbidden(
             f"{parent.skill.name} ({parent.skill.effect}) may not call {call.skill.name} ({call.skill.effect}). "
             "Its author must declare the stronger effect."
         )
     call.deadline = min(call.deadline, parent.deadline)
+    abandoned = parent.abandoned
+    parent.writing += call.skill.writes
+    try:
+        result = await handler(call)
+    finally:
+        parent.writing -= call.skill.writes
+    if parent.skill.writes and parent.abandoned != abandoned:
+        # The attempt that asked has failed meanwhile and reported no change, so this task must not go on to make one.
+        raise asyncio.CancelledError
+    return result

@@ -18,7 +18,7 @@ from pydantic_core import (
 
 from skill_core._errors import InvalidOutput, TooLarge
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
-from skill_core._schema import Schema, adjust, checker, publish
+from skill_core._schema import Schema, adjust, checker, kinds_in, listed, publish
 
 # Pydantic would write NaN as null. As a bare word it can be found and refused.
 _KEEP_NAN: Any = {"ser_json_inf_nan": "constants"}
@@ -91,7 +91,7 @@ class TypedOutput(Output):
         self._context = {"max_bytes": max_bytes}
 
     def check(self, value: Any) -> tuple[Any, bytes]:
-        validate, serialize, against = self._steps
+        validate, serialize, against, untyped = self._steps
         try:
             value = validate(value)
         except ValidationError as error:
@@ -101,6 +101,10 @@ class TypedOutput(Output):
         except PydanticSerializationError:
             text, against = self._serialize_loosely(value), self._format_checker
         self._check_text(text, against)
+        if untyped and text.find(b"null") >= 0:
+            # A model in a field of any type is written by its own rules, which turn NaN into null.
+            data = untyped(value, mode="json", by_alias=True, warnings=False)
+            self._check_text(to_json(data), None)
         return value, text
 
     def revive(self, text: bytes) -> Any:
@@ -111,20 +115,25 @@ class TypedOutput(Output):
             return from_json(text)
 
     @cached_property
-    def _steps(self) -> tuple[Any, Any, Any]:
-        kinds: set[str] = set()
+    def _steps(self) -> tuple[Any, Any, Any, Any]:
+        schema = self._adapter.core_schema
+        kinds = kinds_in(schema)
+        validator: Any = self._adapter.validator
+        if "generator" in kinds:
+            schema = adjust(schema, listed)
+            validator = SchemaValidator(schema, _use_prebuilt=False)
 
         def keep_nan(node: dict[str, Any]) -> None:
-            kinds.add("custom" if "serialization" in node else node["type"])
             if node["type"] in ("model", "dataclass", "typed-dict"):
                 node["config"] = node.get("config", {}) | _KEEP_NAN
 
-        serializer = SchemaSerializer(adjust(self._adapter.core_schema, keep_nan), _KEEP_NAN, _use_prebuilt=False)
+        serializer = SchemaSerializer(adjust(schema, keep_nan), _KEEP_NAN, _use_prebuilt=False)
         # Plain data is rebuilt by validation, so it needs no second look.
         return (
-            self._adapter.validator.validate_python,
+            validator.validate_python,
             serializer.to_json,
             None if kinds <= _PLAIN_TYPES else self._checker,
+            serializer.to_python if "any" in kinds else None,
         )
 
     @cached_property

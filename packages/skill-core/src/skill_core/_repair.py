@@ -1,8 +1,9 @@
 """Mend the slips that models make in arguments, where the schema leaves one reading."""
 
+from collections.abc import Callable
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from skill_core._schema import Schema, checker, child, reading
 
@@ -11,7 +12,8 @@ _DEEPEST = 200
 
 
 class Repairer:
-    def __init__(self, root: Schema, *, scalars: bool) -> None:
+    def __init__(self, root: Schema, read: Callable[[str], Any], *, scalars: bool) -> None:
+        self._read = read
         self._openers = tuple("{[-0123456789tf" if scalars else "{[")
         self._root = root
         self._definitions = {key: root[key] for key in ("$defs", "definitions") if key in root}
@@ -23,18 +25,19 @@ class Repairer:
             return value
         if isinstance(value, str) and value.lstrip().startswith(self._openers) and not self._allows(schema, value):
             try:
-                value = from_json(value)
+                value = self._read(value)
             except ValueError:
                 return value
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             branch = reading(schema, value, self._root)
             return [self.repair(item, child(branch, index), depth + 1) for index, item in enumerate(value)]
         if isinstance(value, dict):
             branch = reading(schema, value, self._root)
             return {
-                key: self.repair(item, child(branch, key), depth + 1)
+                key: self.repair(item, child(branch, str(key)), depth + 1)
                 for key, item in value.items()
-                if item not in (None, "") or not self._means_absent(branch, key, item)
+                if not (item is None or (isinstance(item, str) and not item))
+                or not self._means_absent(branch, key, item)
             }
         return value
 

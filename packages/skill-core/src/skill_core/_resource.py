@@ -4,7 +4,8 @@ import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin, get_type_hints, overload
+from types import NoneType, UnionType
+from typing import Annotated, Any, Generic, TypeVar, Union, get_args, get_origin, get_type_hints, overload
 
 from skill_core._context import Context
 from skill_core._errors import DefinitionError
@@ -30,8 +31,9 @@ class Resource(Generic[T]):
                     f"Resource {self.name}: type `{name}` as a Settings class, Context or Annotated[T, Use(resource)]."
                 )
         self.per_call: bool = per_call or any(map(is_per_call, self.needs.values()))
-        self.is_async = inspect.isasyncgenfunction(function) or inspect.iscoroutinefunction(function)
-        self.open: Callable[..., Any] = _opener(function)
+        layers = function, inspect.unwrap(function)
+        self.is_async = any(inspect.isasyncgenfunction(layer) or inspect.iscoroutinefunction(layer) for layer in layers)
+        self.open: Callable[..., Any] = _opener(function, self.is_async)
 
     def health_check(self, check: Check) -> Check:
         """Register a function that takes the open resource and raises if it is unwell."""
@@ -42,12 +44,18 @@ class Resource(Generic[T]):
         return f"<resource {self.name}>"
 
 
-def _opener(function: Callable[..., Any]) -> Callable[..., Any]:
-    if inspect.isasyncgenfunction(function):
-        return asynccontextmanager(function)
-    if inspect.isgeneratorfunction(function):
-        return contextmanager(function)
-    if not inspect.iscoroutinefunction(function):
+def _opener(function: Callable[..., Any], is_async: bool) -> Callable[..., Any]:
+    layers = function, inspect.unwrap(function)
+    if any(inspect.isasyncgenfunction(layer) or inspect.isgeneratorfunction(layer) for layer in layers):
+        manage: Any = asynccontextmanager if is_async else contextmanager
+
+        def managed(**needs: Any) -> Any:
+            # A decorator may have made a context manager of it already.
+            made = function(**needs)
+            return manage(lambda: made)() if inspect.isasyncgen(made) or inspect.isgenerator(made) else made
+
+        return managed
+    if not is_async:
         return lambda **needs: nullcontext(function(**needs))
 
     @asynccontextmanager
@@ -90,8 +98,13 @@ def annotations_of(function: Callable[..., Any]) -> dict[str, Any]:
 
 def need_of(annotation: Any) -> Any:
     """What fills this parameter: Context, a settings class or a Resource. None for an argument."""
-    if get_origin(annotation) is Annotated:
-        return next((mark.resource for mark in get_args(annotation) if isinstance(mark, Use)), None)
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return next((mark.resource for mark in parts if isinstance(mark, Use)), None) or need_of(parts[0])
+    if origin in (Union, UnionType):
+        return need_of(parts[parts[0] is NoneType]) if len(parts) == 2 and NoneType in parts else None
+    if type(annotation).__name__ == "TypeAliasType":
+        return need_of(annotation.__value__)
     return annotation if annotation is Context or is_settings(annotation) else None
 
 

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, Self, TypeVar, overload
 
 from skill_core._call import Call, Caller, Handler, Progress, request_ids
 from skill_core._deprecation import warning_of_deprecation
-from skill_core._errors import DefinitionError, NotConfigured, SkillError, TimedOut, internal
+from skill_core._errors import DefinitionError, NotConfigured, SkillError, internal
 from skill_core._execute import as_declared, executor
+from skill_core._health import check
 from skill_core._log import Observer, get_logger, log_call, logger
 from skill_core._naming import choose, unknown
-from skill_core._nesting import inherit, listed
+from skill_core._nesting import listed, nested
 from skill_core._observe import watchers
 from skill_core._resource import Resource, all_needs
 from skill_core._result import Result
@@ -95,9 +96,7 @@ class Runtime:
             call.skill, handler, timeout = route
             call.resolved = True
             call.deadline = started + (timeout if call.timeout is None else call.timeout)
-            if parent is not None:
-                inherit(call, parent)
-            result = await handler(call)
+            result = await (handler(call) if parent is None else nested(call, parent, handler))
         except Exception as raised:
             result = call.fail(
                 raised if isinstance(raised, SkillError) and hasattr(raised, "code") else internal(raised)
@@ -115,7 +114,7 @@ class Runtime:
 
     def call_blocking(self, skill: str | Skill, args: Any = None, **how: Any) -> Result:
         """`call`, for a script or a notebook."""
-        return block_on(self.call(skill, args, **how))
+        return block_on(self.call(skill, args, **how), self.supplies.loop_elsewhere())
 
     async def route(self, target: str | Skill, call: Call | None = None) -> Route:
         """Resolve a name and compose its path, or raise UnknownSkill. Clear `routes` when either would change."""
@@ -179,26 +178,16 @@ class Runtime:
         for resource in shared:
             # Skills that share a resource, and are checked together, share one check.
             if resource not in self._checks or self._checks[resource].done():
-                self._checks[resource] = asyncio.create_task(self._check(resource, timeout))
+                self._checks[resource] = asyncio.create_task(check(self.supplies, resource, timeout))
         outcomes = await asyncio.gather(*(asyncio.shield(self._checks[resource]) for resource in shared))
         return [
             error if isinstance(error, SkillError) else internal(error) for error in dict.fromkeys(outcomes) if error
         ]
 
-    async def _check(self, resource: Resource[Any], timeout: float) -> BaseException | None:
-        try:
-            async with asyncio.timeout(timeout):
-                await self.supplies.check(resource)
-        except TimeoutError:
-            return TimedOut(f"{resource.name} did not answer within {timeout:g} s.")
-        except Exception as raised:
-            return raised
-        return None
-
     async def aclose(self) -> None:
         """Close the resources, in reverse order of opening."""
-        for check in self._checks.values():
-            check.cancel()
+        for running in self._checks.values():
+            running.cancel()
         await self.supplies.close()
 
     async def __aenter__(self) -> Self:

@@ -110,3 +110,16 @@ def adjust(node: Any, change: Callable[[dict[str, Any]], None]) -> Any:
     copy = {key: value if key in ("default", "metadata") else adjust(value, change) for key, value in node.items()}
     change(copy)
     return copy
+
+
+def kinds_in(core_schema: Any) -> set[str]:
+    """The types of the nodes of a pydantic core schema, and "custom" if one has a serializer of its own."""
+    kinds: set[str] = set()
+    adjust(core_schema, lambda node: kinds.update([node["type"], *(["custom"] if "serialization" in node else [])]))
+    return kinds
+
+
+def listed(node: dict[str, Any]) -> None:
+    """Make a list of an Iterable, which pydantic would check only as it is read, and which can be read only once."""
+    if node["type"] == "generator":
+        node["type"] = "list"

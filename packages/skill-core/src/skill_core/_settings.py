@@ -69,7 +69,7 @@ def load(kind: Any, given: Sections, defaults: Sections) -> Any:
         raise NotConfigured(f'A {prefix}* variable must be JSON, such as ["a", "b"]: {error}.') from None
     except ValidationError as error:
         raise _refusal(kind, error) from None
-    _add_secrets(settings)
+    add_secrets(settings)
     return settings
 
 
@@ -98,12 +98,12 @@ def _refusal(kind: Any, error: ValidationError) -> NotConfigured:
     return NotConfigured(" ".join(opening + sentences), details={"missing": missing})
 
 
-def _add_secrets(value: Any) -> None:
+def add_secrets(value: Any) -> None:
     if hasattr(value, "get_secret_value"):
         secret = value.get_secret_value()
         add_secret(secret.decode(errors="replace") if isinstance(secret, bytes) else str(secret))
     elif isinstance(value, BaseModel | Mapping):
-        _add_secrets(list(dict(value).values()))
+        add_secrets(list(dict(value).values()))
     elif isinstance(value, list | tuple | set):
         for item in value:
-            _add_secrets(item)
+            add_secrets(item)

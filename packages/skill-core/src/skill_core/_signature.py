@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, get_origin
 
 from pydantic import BaseModel, Field, create_model
@@ -29,6 +30,9 @@ class Signature:
         self.needs: dict[str, Any] = {}
         arguments = {}
         for name, parameter in inspect.signature(function).parameters.items():
+            if isinstance(function, partial) and name in function.keywords:
+                # The author has fixed it. As a default it would be published, and a caller could replace it.
+                continue
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise DefinitionError(f"`{parameter}` cannot be passed by name. Use named parameters or one model.")
             if name not in hints:

@@ -1,6 +1,6 @@
 """A skill: a function with its contract."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import ModuleType
@@ -21,9 +21,10 @@ from skill_core._result import Result
 from skill_core._retry import Retry
 from skill_core._threads import block_on
 
-In = TypeVar("In", default=Any)
-Out = TypeVar("Out", default=Any)
-Err = TypeVar("Err", bound=SkillError, default=Any)
+# Covariant, so that a list of unlike skills is a list of skills. That is safe, as every call checks its input.
+In = TypeVar("In", covariant=True, default=Any)
+Out = TypeVar("Out", covariant=True, default=Any)
+Err = TypeVar("Err", bound=SkillError, covariant=True, default=Any)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -115,7 +116,6 @@ class Skill(Generic[In, Out, Err]):
 
         if fields and args is not None:
             raise TypeError(f"Give {self.name} one argument or keywords, not both.")
-        fields = {name: list(value) if isinstance(value, Iterator) else value for name, value in fields.items()}
         async with Runtime() as runtime:
             return await runtime.call(self, fields or args)
 

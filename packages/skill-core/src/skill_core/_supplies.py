@@ -2,11 +2,9 @@
 
 import asyncio
 import contextvars
-import inspect
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import AsyncExitStack, ExitStack
-from functools import partial
 from typing import Any
 
 from skill_core import _settings
@@ -51,6 +49,10 @@ class _Holder:
                 supplies.values.pop(resource, None)
             self.opened.set()
 
+    async def close(self) -> None:
+        self.release.set()
+        await asyncio.wait([self.task])
+
 
 class Supplies:
     def __init__(self, replaced: Mapping[Any, Any], given: _settings.Sections, defaults: _settings.Sections) -> None:
@@ -59,6 +61,9 @@ class Supplies:
         self.holders: dict[Resource[Any], _Holder] = {}
         self.order: list[_Holder] = []
         self._sections = given, defaults
+        for kind, value in replaced.items():
+            if _settings.is_settings(kind):
+                _settings.add_secrets(value)
 
     def settings(self, kind: type) -> Any:
         if kind not in self.values:
@@ -103,15 +108,10 @@ class Supplies:
             if need.is_async:
                 scope[need] = await stack.enter_async_context(need.open(**take(need.needs, scope, stack)))
 
-    async def check(self, resource: Resource[Any]) -> None:
-        """Open a shared resource and run its health check."""
-        value = await self.shared(resource)
-        if inspect.iscoroutinefunction(resource.check):
-            verdict = await resource.check(value)
-        else:
-            verdict = resource.check and await in_thread(partial(resource.check, value))
-        if verdict is False:
-            raise ConnectionError(f"The health check of {resource.name} returned False.")
+    def loop_elsewhere(self) -> asyncio.AbstractEventLoop | None:
+        """The loop that the open resources belong to, if it runs on another thread."""
+        loops = (holder.task.get_loop() for holder in list(self.holders.values()))
+        return next((loop for loop in loops if loop.is_running() and loop is not asyncio._get_running_loop()), None)
 
     async def close(self) -> None:
         """Close in reverse order of opening. One that fails is logged, and the rest still close."""
@@ -121,8 +121,9 @@ class Supplies:
         await asyncio.gather(*starting, return_exceptions=True)
         while self.order:
             holder = self.order.pop()
-            holder.release.set()
-            await asyncio.wait([holder.task])
+            # One that was opened under an earlier `asyncio.run` was closed when that ended.
+            if (loop := holder.task.get_loop()).is_running():
+                await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(holder.close(), loop))
 
 
 def take(needs: Mapping[str, Any], scope: dict[Any, Any], stack: ExitStack | AsyncExitStack) -> dict[str, Any]:

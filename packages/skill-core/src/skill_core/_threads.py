@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 MAX_THREADS = 256
+CLEAN_UP_SECONDS = 10
 
 
 class _Threads:
@@ -104,8 +105,19 @@ def block_on(coroutine: Coroutine[Any, Any, T], loop: asyncio.AbstractEventLoop 
     if asyncio._get_running_loop() is loop:
         coroutine.close()
         raise RuntimeError("A blocking call here would stall the loop that has to run it. Await the call instead.")
-    future = asyncio.run_coroutine_threadsafe(coroutine, loop)
+    started, ended = threading.Event(), threading.Event()
+
+    async def tracked() -> T:
+        started.set()
+        try:
+            return await coroutine
+        finally:
+            ended.set()
+
+    future = asyncio.run_coroutine_threadsafe(tracked(), loop)
     try:
         return future.result()
     finally:
-        future.cancel()
+        # After Ctrl-C the process may end at once, so the clean-up is waited for. A second Ctrl-C ends the wait.
+        if future.cancel() and started.is_set():
+            ended.wait(CLEAN_UP_SECONDS)

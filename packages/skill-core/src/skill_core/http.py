@@ -2,9 +2,12 @@
 
 import asyncio
 import logging
+import os
+import ssl
 import time
 from collections.abc import Callable, Mapping
 from email.utils import mktime_tz, parsedate_tz
+from functools import cache
 from typing import Any, Self
 
 try:
@@ -29,6 +32,12 @@ def _scrub_record(record: logging.LogRecord) -> bool:
 
 # httpx logs every URL, with any key in it.
 logging.getLogger("httpx").addFilter(_scrub_record)
+
+
+@cache
+def _trusting(*_variables: str | None) -> ssl.SSLContext:
+    """Reading the certificates takes longer than most calls, so clients share them."""
+    return httpx.create_ssl_context()
 
 
 def retry_after(response: httpx.Response) -> float | None:
@@ -60,6 +69,8 @@ class HttpClient:
         **client_options: Any,
     ) -> None:
         self._unavailable, self._classify, self._max_bytes = unavailable, classify, max_bytes
+        if not client_options.keys() & {"verify", "cert", "trust_env", "http2", "transport"}:
+            client_options["verify"] = _trusting(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
         # httpx's pool slows down badly when requests queue inside it, so they queue here.
         self._slots = asyncio.Semaphore(concurrency)
         self._client = httpx.AsyncClient(
@@ -76,6 +87,20 @@ class HttpClient:
             write = method.upper() not in ("GET", "HEAD", "OPTIONS")
         auth = options.pop("auth", httpx.USE_CLIENT_DEFAULT)
         request = self._client.build_request(method, url, **options)
+        if (call := current.get()) is None:
+            return await self._exchange(request, auth, write)
+        abandoned = call.abandoned
+        call.writing += write
+        try:
+            response = await self._exchange(request, auth, write)
+        finally:
+            call.writing -= write
+        if call.abandoned != abandoned:
+            # The attempt that asked has failed meanwhile and reported no change, so this task must not go on to one.
+            raise self._failed("the attempt has ended", maybe=False)
+        return response
+
+    async def _exchange(self, request: httpx.Request, auth: Any, write: bool) -> httpx.Response:
         async with self._slots:
             applied: Applied = "unknown"
             try:
