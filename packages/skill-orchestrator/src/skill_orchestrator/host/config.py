@@ -30,7 +30,7 @@ class Config(BaseModel):
     store: str | None = Field(default=None, repr=False)
     redis: str | None = Field(default=None, repr=False, pattern=r"^(redis|rediss|redis\+unix)://")
     tracing: bool | None = None
-    settings: dict[str, dict[str, Any]] = {}
+    settings: dict[str, dict[str, Any]] = Field(default={}, repr=False)
     policy: list[Policy] = []
     mount: dict[Namespace, Mount] = {}
     serve: Serve | None = None

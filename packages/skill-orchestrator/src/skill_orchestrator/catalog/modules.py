@@ -1,0 +1,137 @@
+"""The Python modules of a folder of loose files, which may import each other and so are read again together."""
+
+import importlib
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import cache_from_source, find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+Stamp = tuple[int, int]
+
+_folders: dict[Path, "Modules"] = {}
+
+
+def stamp_of(path: Path) -> Stamp | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def modules_of(folder: Path) -> "Modules":
+    """One for each folder, since a process has one set of modules."""
+    return _folders.get(folder) or _folders.setdefault(folder, Modules(folder))
+
+
+class Modules:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        # What the host program has imported by itself is not ours to replace.
+        self._hosts = set(sys.modules)
+        self._run: dict[str, Path] = {}
+        self._stamps: dict[Path, Stamp | None] = {}
+        self._edition = 0
+        self._appended = False
+
+    def edition(self) -> int:
+        """A number that grows when a module has changed. Then all are forgotten, so that each is imported afresh."""
+        if not self._stamps:
+            return self._edition
+        loaded = self._watch()
+        if changed := [path for path, stamp in self._stamps.items() if stamp_of(path) != stamp]:
+            for name in loaded:
+                sys.modules.pop(name, None)
+            for path in changed:
+                self._stamps[path] = stamp_of(path)
+                # The bytecode cache misses an edit made within the same second.
+                with suppress(OSError):
+                    Path(cache_from_source(str(path))).unlink()
+            self._edition += 1
+        return self._edition
+
+    def load(self, path: Path) -> ModuleType:
+        """Import a file as a script would be: its neighbours can be imported by name."""
+        self._take_precedence()
+        importlib.invalidate_caches()
+        name = path.stem if _owns_its_name(path) else f"loose_{os.fsencode(path).hex()}"
+        self._run[name] = path
+        self._stamps.setdefault(path, stamp_of(path))
+        # A neighbour may have imported it already, and a second copy would define every skill twice.
+        if name not in sys.modules:
+            try:
+                _execute(name, path)
+            except BaseException as error:
+                self._stamps = {culprit: stamp_of(culprit) for culprit in self._culprits(error)} | self._stamps
+                raise
+            finally:
+                self._watch()
+        return sys.modules[name]
+
+    def _watch(self) -> dict[str, Path]:
+        """Take note of the modules that have come from this folder, and give their files by name."""
+        loaded = {name: path for name, path in self._run.items() if _file_of(name) == str(path)}
+        names = self._names()
+        for name in [name for name in list(sys.modules) if name.partition(".")[0] in names]:
+            place = str(self._folder / name.replace(".", os.sep))
+            if name not in self._hosts and (file := _file_of(name)) in (f"{place}.py", f"{place}{os.sep}__init__.py"):
+                loaded[name] = Path(str(file))
+        for path in loaded.values():
+            if path not in self._stamps:
+                self._stamps[path] = stamp_of(path)
+        return loaded
+
+    def _names(self) -> set[str]:
+        with suppress(OSError):
+            return {entry.removesuffix(".py") for entry in os.listdir(self._folder)}  # noqa: PTH208 - runs each second
+        return set()
+
+    def _culprits(self, error: BaseException) -> Iterator[Path]:
+        """A module that failed or is missing leaves no trace among the modules, but mending it must be noticed."""
+        files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
+        files += [error.filename or ""] if isinstance(error, SyntaxError) else []
+        yield from (Path(file) for file in files if Path(file).is_relative_to(self._folder))
+        if isinstance(error, ModuleNotFoundError):
+            yield self._folder / f"{str(error.name).replace('.', os.sep)}.py"
+
+    def _take_precedence(self) -> None:
+        """Where two folders each have a `_common.py`, a file gets the one beside it."""
+        others = [other for other in _folders.values() if other is not self and str(other._folder) in sys.path]
+        for other in others:
+            if shared := other._names() & self._names():
+                for name in [name for name in other._watch() if name.partition(".")[0] in shared]:
+                    del sys.modules[name]
+        # Behind all but other loose folders, so that a file called `email.py` cannot hide the real module.
+        here, ours = str(self._folder), [str(other._folder) for other in others if other._appended]
+        if here not in sys.path:
+            self._appended = True
+            sys.path.append(here)
+        for folder in ours:
+            sys.path.remove(folder)
+            sys.path.append(folder)
+
+
+def _file_of(name: str) -> str | None:
+    return getattr(sys.modules.get(name), "__file__", None)
+
+
+def _owns_its_name(path: Path) -> bool:
+    if path.stem in sys.modules:
+        return _file_of(path.stem) == str(path)
+    return path.stem.isidentifier() and getattr(find_spec(path.stem), "origin", None) == str(path)
+
+
+def _execute(name: str, path: Path) -> None:
+    spec = spec_from_file_location(name, path)
+    assert spec is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    try:
+        # Not through the loader, which would leave a bytecode cache beside a lone file.
+        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise

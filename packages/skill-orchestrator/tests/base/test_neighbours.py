@@ -1,0 +1,65 @@
+import pytest
+
+from skill_orchestrator import Config, discover
+
+ALONE = Config(installed=False)
+
+
+@pytest.fixture
+def asking(write):
+    """Write a skill that gives the WORD of another module."""
+
+    def asking(file, name, module):
+        lines = [
+            f"from {module} import WORD",
+            "from skill_core import Effect, skill",
+            f"@skill({name!r}, effect=Effect.READ)",
+            "def one() -> str:",
+            "    'Give the word.'",
+            "    return WORD",
+        ]
+        write(file, "\n".join(lines))
+
+    return asking
+
+
+@pytest.mark.parametrize("load", ["skills", "skills/main.py"])
+@pytest.mark.parametrize("module", ["_words", "words", "parts.words"])
+async def test_a_skill_reloads_when_only_a_module_that_it_imports_has_changed(asking, write, load, module):
+    file = f"skills/{module.replace('.', '/')}.py"
+    asking("skills/main.py", "word.get", module)
+    write(file, "WORD = 'old'")
+    async with discover(ALONE, load=[load]) as skills:
+        assert (await skills.call("word.get")).value == "old"
+        assert not skills.catalog.sources[1].changed()
+        for text, word, broken in [("WORD = 'newer'", "newer", False), ("(", "newer", True), ("WORD='z'", "z", False)]:
+            write(file, text)
+            await skills.catalog.refresh()
+            assert ((await skills.call("word.get")).value, bool(skills.catalog.problems)) == (word, broken)
+
+
+@pytest.mark.parametrize("first", [None, "(", "1 / 0"])
+async def test_a_skill_loads_once_its_missing_or_broken_neighbour_is_mended(asking, write, first):
+    asking("skills/main.py", "word.get", "_words")
+    if first:
+        write("skills/_words.py", first)
+    async with discover(ALONE, load=["skills"]) as skills:
+        assert (await skills.call("word.get")).code == "unknown_skill"
+        write("skills/_words.py", "WORD = 'mended'")
+        await skills.catalog.refresh()
+        assert (await skills.call("word.get")).value == "mended"
+
+
+async def test_two_folders_each_get_their_own_module_of_one_name(asking, write):
+    for team in "red", "blue":
+        asking(f"{team}/main.py", f"{team}.get", "_words")
+        write(f"{team}/_words.py", f"WORD = {team!r}")
+    async with discover(ALONE, load=["red", "blue"]) as skills:
+        assert [(await skills.call(f"{team}.get")).value for team in ("red", "blue")] == ["red", "blue"]
+        write("red/_words.py", "WORD = 'crimson'")
+        await skills.catalog.refresh()
+        assert [(await skills.call(f"{team}.get")).value for team in ("red", "blue")] == ["crimson", "blue"]
+
+
+def test_the_repr_of_a_configuration_shows_no_setting():
+    assert "CANARY" not in repr(Config(settings={"weather": {"api_key": "CANARY"}}))
