@@ -178,6 +178,12 @@ def test_the_repl_completes_names_on_a_real_terminal(write):
     child.send("\t()\r")
     child.expect("not_configured")
     child.expect(">>>")
+    for endless in "await __import__('asyncio').sleep(99)", "__import__('time').sleep(99)":
+        child.send(f"print(6 * 7, 'busy') or {endless}\r")
+        child.expect("42 busy")
+        child.sendintr()
+        child.expect("KeyboardInterrupt")
+        child.expect(">>>")
     child.sendeof()
     child.expect(pexpect.EOF)
     child.close()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import IO, Any
 
 import click
@@ -20,15 +21,18 @@ def read_arguments(pairs: Iterable[str], file: IO[bytes] | None = None) -> dict[
     if not isinstance(arguments, dict):
         raise click.UsageError("--input must hold a JSON object.")
     given: set[str] = set()
+    opened: set[str] = set()
     for pair in pairs:
         key, equals, value = pair.partition("=")
         path = key.removesuffix(":")
         if not equals or not all(path.split(".")):
             raise click.UsageError(f"Write {pair!r} as key=text, a.b=text or key:=json.")
-        if any(f"{path}.".startswith(f"{other}.") or other.startswith(f"{path}.") for other in given):
+        *parents, last = path.split(".")
+        above = set(accumulate(parents, "{}.{}".format))
+        if path in given or path in opened or above & given:
             raise click.UsageError(f'{path} is given twice. For a list, write {path}:=\'["a", "b"]\'.')
         given.add(path)
-        *parents, last = path.split(".")
+        opened |= above
         target = arguments
         for parent in parents:
             if not isinstance(target := target.setdefault(parent, {}), dict):

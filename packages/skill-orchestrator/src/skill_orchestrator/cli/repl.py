@@ -1,11 +1,14 @@
 """`skills repl`."""
 
 import ast
+import asyncio
 import inspect
 import re
+import signal
 import sys
 import traceback
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
@@ -36,11 +39,39 @@ async def repl(session: Session) -> None:
                 source = await read(">>> ")
                 while source.rstrip().endswith(":") or ("\n" in source and not source.endswith("\n")):
                     source += "\n" + await read("... ")
-                await _run(session, source, scope)
+                with _interruptible():
+                    await _run(session, source, scope)
             except KeyboardInterrupt:
-                continue
+                session.print("KeyboardInterrupt")
             except (EOFError, SystemExit):
                 return
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Let Ctrl-C stop this line. Left to asyncio, it would end the session."""
+    task, loop, interrupts = asyncio.current_task(), asyncio.get_running_loop(), 0
+    assert task is not None
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupts
+        if asyncio.current_task() is task:
+            raise KeyboardInterrupt
+        interrupts += task.cancel()
+        # The loop may be asleep until its next timer.
+        loop.call_soon_threadsafe(lambda: None)
+
+    before = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except asyncio.CancelledError:
+        if not interrupts:
+            raise
+        raise KeyboardInterrupt from None
+    finally:
+        signal.signal(signal.SIGINT, before)
+        for _ in range(interrupts):
+            task.uncancel()
 
 
 def _namespaces(skills: Orchestrator, loaded: Iterable[Skill]) -> dict[str, Any]:
