@@ -98,11 +98,13 @@ async def resume(session: Session, id: str, background: bool, yes: bool) -> int:
 
 @command()
 @click.argument("id")
-@click.option("--applied/--not-applied", required=True, default=None, help="Whether the change was made.")
+@click.option("--applied/--not-applied", default=None, help="Whether the change was made. One is required.")
 @click.option("--value", help="The step's result as JSON, if it was applied.")
 @click.option("--step", help="Which step, if the outcome of several is unknown.")
-async def settle(session: Session, id: str, applied: bool, value: str | None, step: str | None) -> None:
+async def settle(session: Session, id: str, applied: bool | None, value: str | None, step: str | None) -> None:
     """Say what became of a write whose outcome is unknown, and queue the run."""
+    if applied is None:
+        raise click.UsageError("Say --applied or --not-applied.")
     try:
         given: dict[str, Any] = {} if value is None else {"value": json.loads(value)}
     except ValueError as error:

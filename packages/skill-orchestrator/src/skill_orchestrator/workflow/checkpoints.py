@@ -83,6 +83,8 @@ def _launch(location: Location) -> None:
             "executor_id": secrets.token_hex(8),
             "serializer": _Json(),
             "sys_db_pool_size": 8,
+            # A frozen worker must not keep its stint's rows from the one that takes over.
+            "sys_db_idle_transaction_timeout_sec": 10,
             "use_listen_notify": False,
             "log_level": "CRITICAL",
         }

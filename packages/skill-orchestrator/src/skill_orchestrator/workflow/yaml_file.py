@@ -53,8 +53,9 @@ class _Reader:
         data = None
         while not isinstance(event := self._next(), yaml.StreamEndEvent):
             if isinstance(event, yaml.DocumentStartEvent):
-                value = self._value(self._next(), ())
+                start, value = self._line, self._value(self._next(), ())
                 if data is not None and value is not None:
+                    self._line = start
                     self._refuse("A file holds one workflow. Move this one to a file of its own.")
                 data = data if value is None else value
         return Document(data, self._file, self._lines)
@@ -67,6 +68,7 @@ class _Reader:
             written = b"".join(self._content.splitlines()[self._line - 1 : self._line])
             remedy = "Put a value that holds ${{ }} in quotes." if b"${{" in written else "Check quotes and indents."
             remedy = "Indent with spaces, not tabs." if b"\t" in written else remedy
+            remedy = "Flatten it." if "nesting" in str(error.problem) else remedy
             self._refuse(f"This is not YAML: {error.problem}. {remedy}")
         except yaml.YAMLError:
             self._refuse("It is not UTF-8 text, or holds a control character. Save it as UTF-8.")

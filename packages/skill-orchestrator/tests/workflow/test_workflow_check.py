@@ -1,0 +1,174 @@
+import pytest
+
+from skill_core import Caller, DefinitionError
+from skill_orchestrator.workflow import InvalidWorkflow, Workflow
+
+PERSON = "p: {skill: people.get, with: {id: 1}}"
+INPUTS = {"name": "string", "n": "integer", "nick": {"type": "string", "required": False}, "any": {}, "map": "object"}
+
+
+def greet(name, more=""):
+    return f"g: {{skill: people.greet, with: {{name: {name}}}, {more}}}"
+
+
+WRONG = [
+    ("g: {skill: people.gret}", "Did you mean people.greet"),
+    ("g: {skill: people.get@2, with: {id: 1}}", "There is 1.0.0"),
+    ("g: {skill: vault.open}", "SKILL_VAULT_TOKEN"),
+    ("g: {skill: people.greet}", "requires name"),
+    ("g: {skil: people.greet, skill: x.y}", "Did you mean skill"),
+    ("g: {with: {}}", "missing"),
+    ("g: people.greet", "as a mapping"),
+    ("1g: {skill: people.greet}", "starting with a letter"),
+    (greet("a, titel: b"), "Did you mean title"),
+    (greet("7"), "Put it in quotes"),
+    (greet("a, kind: boss"), "skills describe people.greet"),
+    (greet("a, kind: <<< steps.p.kind >>>"), "does not fit"),
+    (greet("a, people: <<< steps.p.tags >>>"), "does not fit people.greet at []"),
+    (greet("a, people: [<<< {id: inputs.n} >>>]"), "required in the target"),
+    (greet("<<< steps.p.id >>>"), "integer in the source, but string"),
+    (greet("<<< inputs.map >>>"), "object in the source, but string"),
+    (greet("<<< length(inputs.name) >>>"), "integer in the source"),
+    (greet("<<< steps.p.nme >>>"), "Did you mean name"),
+    (greet("<<< steps.p.tags.x >>>"), "Pick an item"),
+    (greet("<<< steps.p.name[0] >>>"), "not a list"),
+    (greet("<<< inputs.nam >>>"), "Did you mean name"),
+    (greet("<<< steps.q.name >>>"), "No step is named q"),
+    (greet("<<< steps.p.email >>>"), "optional"),
+    (greet("<<< inputs.nick >>>"), "optional"),
+    (greet("<<< inputs.nick >>>", "if: <<< inputs.nick == `null` >>>"), "optional"),
+    (greet('"Hi ${{ steps.p.email }}"'), "cannot stand in text"),
+    (greet("<<< to_string(length(steps.p.email)) >>>"), "may be given null"),
+    (greet("<<< jion(' ', steps.p.tags) >>>"), "Did you mean join"),
+    (greet("<<< join(steps.p.tags) >>>"), "takes 2"),
+    (greet("<<< item >>>"), "no `item` here"),
+    (greet("<<< to_string(@) >>>"), "Start from inputs"),
+    (greet("<<< to_string(steps) >>>"), "Start from inputs"),
+    (greet("<<< steps.my-step >>>"), "not JMESPath"),
+    (greet('"${{ inputs.name"'), "Close the expression"),
+    (greet("<<< steps.g >>>"), "cycle: g → g"),
+    (greet("a", "needs: [pp]"), "Did you mean p"),
+    (greet("a", "if: steps.p.email"), "as one expression"),
+    (greet("a", "if: <<< inputs.n >>>"), "even 0"),
+    (greet("a", "each: <<< inputs.name >>>"), "Give a list"),
+    (greet("<<< item >>>", "each: [1, 2]"), "integer in the source"),
+    (greet("a", "fallback: {skill: people.get, with: {id: 1}}"), "A fallback is a value"),
+    (greet("a", "undo: {skill: people.get, with: {id: <<< steps.g >>>}}"), "string in the source"),
+    ("g: {skill: db.query, with: {sql: <<< inputs.name >>>}}", "pass the values in `params`."),
+    ('g: {skill: db.query, with: {sql: "SELECT ${{ inputs.n }}"}}', "as code"),
+    ("g: {skill: db.query, with: {sql: x, batch: [{sql: <<< inputs.name >>>}]}}", "as code"),
+    ("g: {skill: db.query, with: {sql: x, batch: <<< inputs.any >>>}}", "as code"),
+    ("g: {skill: db.query, with: <<< inputs.any >>>}", "as a mapping"),
+]
+RIGHT = [
+    greet("<<< steps.p.email || 'nobody' >>>"),
+    greet("<<< not_null(inputs.nick, steps.p.name) >>>"),
+    greet("<<< steps.p.email >>>", "if: <<< steps.p.email >>>"),
+    greet("<<< steps.p.email >>>", "if: <<< inputs.n > `0` && steps.p.email != `null` >>>"),
+    greet("a, title: <<< inputs.nick >>>"),
+    greet("a, title: null, kind: <<< inputs.name >>>"),
+    greet("a, people: [<<< steps.p >>>]"),
+    greet("a, people: <<< [steps.p][?kind == 'staff'] | sort_by(@, &id) >>>"),
+    greet("a, people: [<<< inputs.map >>>]"),
+    greet("<<< inputs.any.x[0].y >>>"),
+    greet("<<< steps.p.tags[0] >>>"),
+    greet("<<< steps.p.extra.city >>>"),
+    greet("<<< {a: {b: inputs.name}}.a.b >>>"),
+    greet("<<< item >>>", "each: <<< [steps.p][].tags[] >>>"),
+    greet("<<< item >>>", "each: <<< steps.p.extra.* >>>, if: <<< !contains(item, 'x') >>>"),
+    "g: {skill: db.query, with: {sql: SELECT $1, params: [<<< inputs.name >>>]}}",
+]
+
+
+@pytest.mark.parametrize(("step", "words"), WRONG)
+async def test_a_mistake_is_found_with_its_file_line_and_remedy(workflows, flow, step, words):
+    findings = await workflows.check(path := flow(PERSON, step, inputs=INPUTS))
+    assert {(finding.file, finding.line) for finding in findings} == {(str(path), 4)}
+    assert words in " ".join(finding.message for finding in findings)
+
+
+@pytest.mark.parametrize("step", RIGHT)
+async def test_honest_work_is_not_refused(workflows, flow, step):
+    assert await workflows.check(flow(PERSON, step, inputs=INPUTS)) == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"name": "My Flow"}, "lower case"),
+        ({"version": "1.0"}, "three numbers"),
+        ({"inputs": {"a": "text"}}, "no type text"),
+        ({"inputs": {"a": 3}}, "Write a type"),
+        ({"inputs": {"a": {"minimum": "x"}}}, "not a JSON Schema"),
+        ({"inputs": {"a": {"type": "string", "default": 1}}}, "default does not fit"),
+        ({"outputs": {}}, "Did you mean output"),
+        ({"output": "{<<< inputs >>>: 1}"}, "key cannot hold"),
+        ({"format": 2}, "should be 1"),
+    ],
+)
+async def test_the_keys_around_the_steps_are_checked(workflows, flow, keys, words):
+    assert words in (await workflows.check(flow(PERSON, **keys)))[0].message
+
+
+@pytest.mark.parametrize("option", ["fallback: null", "if: <<< inputs.nick >>>"])
+async def test_a_step_that_may_give_nothing_makes_its_fields_optional(workflows, flow, option):
+    steps = f"p: {{skill: people.get, with: {{id: 1}}, {option}}}", greet("<<< steps.p.name >>>")
+    each = "e: {skill: people.get, with: {id: 1}, each: <<< steps.p.tags >>>}"
+    findings = await workflows.check(flow(*steps, each, inputs=INPUTS))
+    assert [(finding.line, "optional" in finding.message) for finding in findings] == [(4, True), (5, True)]
+
+
+async def test_steps_under_the_same_condition_can_rely_on_each_other(workflows, flow):
+    condition = "if: <<< inputs.nick >>>"
+    steps = f"p: {{skill: people.get, with: {{id: 1}}, {condition}}}", greet("<<< steps.p.name >>>", condition)
+    assert await workflows.check(flow(*steps, inputs=INPUTS)) == []
+
+
+async def test_all_findings_come_at_once_and_no_step_runs(workflows, flow, ledger):
+    path = flow(
+        "w: {skill: ledger.write, with: {text: x}}",
+        "a: {skill: ledger.read, with: {text: <<< steps.b >>>}}",
+        "b: {skill: ledger.read, with: {text: <<< steps.a >>>}}",
+        "c: {skill: no.such}",
+        "d: {skill: vault.open}",
+    )
+    assert [finding.line for finding in await workflows.check(path)] == [4, 6, 7]
+    with pytest.raises(InvalidWorkflow, match=r"flow\.yaml:4: steps\.a: These steps form a cycle"):
+        await workflows.run(path)
+    assert ledger() == []
+
+
+async def test_a_missing_scope_or_setting_stops_a_run_before_its_first_step(workflows, flow, ledger):
+    path = flow("w: {skill: ledger.write, with: {text: x}}", "v: {skill: vault.open, needs: w}")
+    narrow = await workflows.run(path, caller=Caller("bot", {"workflow", "ledger"}))
+    assert (narrow.code, narrow.error.details["findings"][0]["line"]) == ("forbidden", 4)
+    unset = await workflows.run(path)
+    assert (unset.code, unset.meta["applied"], ledger()) == ("not_configured", "no", [])
+
+
+async def test_python_builds_the_same_graph_as_yaml(workflows, flow):
+    built = Workflow("flow", inputs={"n": "integer"})
+    person = built.step("my-person", "people.get", {"id": built.inputs.n})
+    hello = built.step(
+        "g", "people.greet", {"name": f"{built.item}/{person.email | person.tags[0] | '`'}"}, each=person.tags
+    )
+    built.output({"hello": hello})
+    written = flow(
+        "p: {skill: people.get, with: {id: <<< inputs.n >>>}}",
+        greet('"${{ item }}/${{ steps.p.email || steps.p.tags[0] }}"', "each: <<< steps.p.tags >>>"),
+        inputs={"n": "integer"},
+        output="{hello: <<< steps.g >>>}",
+    )
+    for workflow in built, written:
+        assert (await workflows.run(workflow, {"n": 2})).value == {"hello": ["dear a/a", "dear b/a"]}
+
+
+async def test_a_python_mistake_names_its_line(workflows):
+    built = Workflow("flow")
+    person = built.step("p", "people.get", {"id": 1}, fallback=None, undo=("people.get", {"id": 1}))
+    built.step("g", "people.greet", {"name": person.nme})
+    [finding] = await workflows.check(built)
+    assert (finding.file, finding.line) == (__file__, test_a_python_mistake_names_its_line.__code__.co_firstlineno + 3)
+    for misuse in (lambda: bool(person), lambda: list(person), lambda: built.step("p", "people.get")):
+        with pytest.raises(DefinitionError):
+            misuse()
