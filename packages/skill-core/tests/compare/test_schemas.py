@@ -259,3 +259,47 @@ def test_a_schema_read_from_yaml_may_hold_dates():
         return closed(day={"default": date(2027, 1, 2)}, n=kind)
 
     assert mismatches(since(INTEGER), since(INTEGER)) == mismatches(since(INTEGER), since(NUMBER)) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "bump"),
+    [
+        (r"^\w+$", "^[A-Za-z0-9_]+$", "major"),
+        (r"^[\d.]+$", "^[0-9.]+$", "major"),
+        ("^[^0-9]+$", r"^\D+$", "major"),
+        ("^[^A-Za-z0-9_]+$", r"^[\W]+$", "major"),
+        ("^[0-9]+$", r"^\d+$", "minor"),
+        (r"^\d{3}$", r"^[\w-]+$", "minor"),
+        (r"^\\d$", r"^\\[d]$", "none"),
+    ],
+)
+def test_a_pattern_must_widen_also_where_digits_and_letters_are_unicode_as_in_pydantic(old, new, bump):
+    assert report("input", STRING | {"pattern": old}, STRING | {"pattern": new}).bump == bump
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        lambda field: record(a={"allOf": [field]}),
+        lambda field: record(a={"allOf": [{"$ref": "#/$defs/A"}]}) | {"$defs": {"A": field}},
+        lambda field: record(a={"$ref": "#/$defs/A", "maximum": 5}) | {"$defs": {"A": field}},
+        lambda field: record(a=either(field, NULL)),
+    ],
+)
+@pytest.mark.parametrize("new", [INTEGER | {"default": 2}, INTEGER])
+def test_a_default_is_seen_inside_a_wrapper(spelt, new):
+    assert said("input", spelt(INTEGER | {"default": 1}), spelt(new)) == [("default-changed", "input.a", "major")]
+
+
+def test_callers_must_send_a_new_discriminator_though_the_schema_calls_it_optional():
+    class Cat(BaseModel):
+        kind: Literal["cat"] = "cat"
+        sound: Literal["mew"] = "mew"
+
+    class Dog(BaseModel):
+        kind: Literal["dog"] = "dog"
+        sound: Literal["woof"] = "woof"
+
+    old, new = (TypeAdapter(Annotated[Cat | Dog, Field(discriminator=tag)]).json_schema() for tag in ("kind", "sound"))
+    assert said("input", old, new) == [("discriminator-changed", "input", "major")]
+    assert said("input", old, old | {"discriminator": {"propertyName": "kind"}}) == []

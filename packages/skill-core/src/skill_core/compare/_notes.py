@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from skill_core.compare._difference import BOTH, UNSET, Difference, same, show
+from skill_core.compare._difference import BOTH, NARROWER, UNSET, Difference, same, show
 from skill_core.compare._shapes import DEPRECATION, NOTES, WORDING, Node
 
 _MARKS = {"x-code", "x-file", "contentEncoding", "contentMediaType"}
@@ -16,6 +16,11 @@ def note_differences(old: Node, new: Node, path: str, *, optional: bool) -> Iter
     was, now = old.get("default", UNSET), new.get("default", UNSET)
     if "default" in changed and (optional or UNSET not in (was, now)):
         yield Difference("default-changed", path, "The default", show(was), show(now), meaning=BOTH)
+    if "discriminator" in changed:
+        # A tag with a default is optional in the schema, yet callers must send it.
+        was, now = (side.get("discriminator", {}).get("propertyName", UNSET) for side in (old, new))
+        if now not in (was, UNSET):
+            yield Difference("discriminator-changed", path, "The discriminator", show(was), show(now), meaning=NARROWER)
     if not changed.isdisjoint(DEPRECATION):
         terms = "".join(f", with {key[2:]} {new[key]}" for key in DEPRECATION[1:] if new.get(key))
         state = f"deprecated{terms}" if new.get("deprecated") else "no longer deprecated"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skill_core.compare._difference import NARROWER, UNSET, WAY, WIDER, Difference, presence, show, show_some
+from skill_core.compare._proof import contains
 from skill_core.compare._shapes import KINDS, Node, Shape, keywords
 
 _SIZES = {
@@ -58,8 +59,8 @@ def scalar_differences(old: Shape, new: Shape, path: str) -> list[Difference]:
 
 
 def covers(wide: list[Shape], narrow: list[Shape]) -> bool:
-    """Whether jsonschema-rs proves that every value of `narrow` is one of `wide`. It reasons about patterns too."""
-    schemas = []
+    """Whether it is proved that every value of `narrow` is one of `wide`."""
+    unions = []
     for shapes in wide, narrow:
         branches = []
         for shape in shapes:
@@ -70,17 +71,8 @@ def covers(wide: list[Shape], narrow: list[Shape]) -> bool:
             branches.append(
                 branch | {"type": shape.type} | ({"enum": [*shape.values.values()]} if shape.values else {})
             )
-        schemas.append({"anyOf": branches})
-    import jsonschema_rs
-
-    try:
-        outer, inner = (
-            jsonschema_rs.canonicalize(schema, validate_formats=True, ignore_unknown_formats=False)
-            for schema in schemas
-        )
-        return bool(outer.covers(inner) == jsonschema_rs.canonical.Containment.YES)
-    except ValueError:  # a pattern or a format that it does not know
-        return False
+        unions.append(branches)
+    return contains(*unions)
 
 
 def _constraints(old: Shape, new: Shape, path: str) -> Iterator[Difference]:

@@ -14,8 +14,8 @@ _MAX_PAIRS = 60_000
 
 WORDING = frozenset({"title", "description", "examples", "$comment"})
 DEPRECATION = ("deprecated", "x-successor", "x-sunset")
-NOTES = WORDING | {"default", *DEPRECATION}
-_INERT = NOTES | {"$defs", "definitions", "$schema", "$id", "$anchor", "discriminator"}
+NOTES = WORDING | {"default", "discriminator", *DEPRECATION}
+_INERT = NOTES | {"$defs", "definitions", "$schema", "$id", "$anchor"}
 _JOINING = frozenset({"$ref", "allOf", "anyOf", "oneOf"})
 # What these mean depends on the whole document, so no part of it can be compared alone.
 _UNSUPPORTED = frozenset({"$dynamicRef", "$recursiveRef", "unevaluatedProperties", "unevaluatedItems"})
@@ -72,15 +72,16 @@ class Document:
             return ANYTHING if schema else NOTHING, ANYTHING
         if "$id" in schema and schema is not self._root:
             raise Incomparable("has an inner $id")
-        if "$ref" not in schema or not _ALIAS.issuperset(schema):
+        if "$ref" not in schema and "allOf" not in schema:
             return schema, schema
         if id(schema) not in self._aliases:
-            node, inner = self.follow(self._target(schema["$ref"]))
-            notes = {key: inner[key] for key in NOTES.intersection(inner)}
+            parts = [*schema.get("allOf", ()), *([self._target(schema["$ref"])] if "$ref" in schema else ())]
+            followed = [*map(self.follow, parts)]
+            notes = {key: inner[key] for _, inner in followed for key in NOTES.intersection(inner)}
             for key in NOTES.intersection(schema):
                 # A field's description does not hide that of its model.
                 notes[key] = (schema[key], notes[key]) if key in WORDING and key in notes else schema[key]
-            self._aliases[id(schema)] = schema, node, notes
+            self._aliases[id(schema)] = schema, followed[0][0] if _ALIAS.issuperset(schema) else schema, notes
         return self._aliases[id(schema)][1:]
 
     def shapes(self, node: Node) -> list[Shape]:

@@ -113,7 +113,7 @@ class _Walk:
 
     def _branch(self, old: Shape, new: Shape, ways: int) -> None:
         if old.notes is not None and new.notes is not None:
-            self._add(ways, note_differences(old.notes, new.notes, self.path, optional=False))
+            self._add(ways, note_differences(old.notes, new.notes, self.path, optional=True))
         pair = old.type, new.type, id(old.body), id(new.body), id(old.values), id(new.values), ways
         if pair not in self._seen:
             self._seen[pair] = old, new
