@@ -156,3 +156,22 @@ async def test_markup_in_a_note_reaches_hubspot_as_text(hubspot, crm):
 
 def test_a_note_typed_in_hubspot_is_read_as_lines():
     assert to_text("<div><p>Call <b>Ada</b> &amp; co</p><ul><li><p>today</p></li></ul></div>") == "Call Ada & co\ntoday"
+
+
+async def test_a_bare_stage_never_moves_a_deal_out_of_its_pipeline(hubspot, crm):
+    id, won = await crm.new("deal", stage="Partners / Introduced"), {"stage": "closed won"}
+    error = await crm.error("crm.invalid_field", "update", "deal", id=id, fields=won)
+    assert ("Partners / Closed Won" in error.message, hubspot.count("PATCH")) == (True, 0)
+    moved = await crm("update", "deal", id=id, fields=won, custom={"pipeline": "default"})
+    assert (moved["fields"]["stage"], moved["custom"]) == ("Closed Won", {"pipeline": "default"})
+    assert (await crm("update", "deal", id=await crm.new("deal"), fields=won))["fields"]["stage"] == "Closed Won"
+
+
+@pytest.mark.parametrize(
+    ("status", "more"),
+    [(207, {"errors": ["no"]}), (200, {"numErrors": 1}), (200, {"errors": [{"category": "NEW", "message": None}]})],
+)
+async def test_errors_in_an_unforeseen_form_are_still_a_failure(hubspot, crm, status, more):
+    ada, firm = await crm.new("contact"), await crm.new("company")
+    hubspot.fail("PUT", Reply({"results": [], **more}, status))
+    await crm.error("crm.rejected", "link", "contact", id=ada, to_type="company", to_id=firm)

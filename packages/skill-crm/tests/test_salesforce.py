@@ -127,3 +127,12 @@ async def test_a_create_that_cannot_be_read_back_gives_its_id(salesforce, crm):
     error = await crm.error("partly_done", "create", "company", fields={"name": "Engines"})
     [id] = salesforce.records["Account"]
     assert id in f"{error.message}{error.details}"
+
+
+async def test_assignment_rules_route_a_new_ticket_but_never_take_one_from_its_owner(salesforce, crm):
+    salesforce.assignment_rule = {"OwnerId": "queue"}
+    ticket = salesforce.records["Case"][id := await crm.new("ticket")]
+    assert ticket["OwnerId"] == "queue"
+    ticket["OwnerId"] = "agent"
+    await crm("link", "ticket", id=id, to_type="contact", to_id=await crm.new("contact"))
+    assert (await crm("update", "ticket", id=id, fields={"priority": "High"}))["custom"]["OwnerId"] == "agent"

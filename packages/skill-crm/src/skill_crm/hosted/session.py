@@ -48,7 +48,7 @@ class _Denied(Reply):
 
 
 def refusal(
-    response: httpx.Response, code: str | None, message: str, kind: type[SkillError] | None = None
+    response: httpx.Response, code: str | None, message: str | None, kind: type[SkillError] | None = None
 ) -> SkillError:
     """A failure that carries the vendor's own code and words."""
     status = response.status_code
@@ -94,11 +94,12 @@ class Session:
     ) -> httpx.Response:
         """`of_record` says that a 404 means a missing record, not a wrong URL or version."""
         replayed = isinstance(self._credential, str)
+        given = options.pop("headers", {})
         while True:
             async with pace.place() if pace else nullcontext():
                 generation, token = await self._current()
                 try:
-                    headers = {"Authorization": f"Bearer {token}"}
+                    headers = {**given, "Authorization": f"Bearer {token}"}
                     return await self._http.request(method, path, write=write, headers=headers, **options)
                 except Rejected as error:
                     if of_record and error.details["status"] == 404:

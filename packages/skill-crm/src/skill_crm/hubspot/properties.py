@@ -34,6 +34,7 @@ class Properties(Schema):
             for stage in sorted(pipeline.stages, key=lambda each: each.display_order):
                 self._pipeline_of[stage.id] = pipeline.id
                 stages[stage.id] = f"{pipeline.label} / {stage.label}" if index else stage.label
+        self.first_pipeline = next(iter(self._pipeline_of.values()), None)
         neutral = {_RENAMED[type].get(name, name): name for name in COMMON[type]}
         super().__init__(type, [_column(type, each, neutral.get(each.name), stages) for each in properties])
 
@@ -50,6 +51,17 @@ class Properties(Schema):
             if sent.get(stage):
                 sent.setdefault(pipeline, self._pipeline_of[sent[stage]])
         return sent
+
+    def stages_in(self, pipeline: str) -> list[str]:
+        choices = self.columns[STAGED[self.type][0]].choices
+        return [shown for id, shown in choices.items() if self._pipeline_of[id] == pipeline]
+
+    def implies_first_pipeline(self, values: Mapping[str, Value | None], sent: Mapping[str, str]) -> bool:
+        """Whether a write names a bare stage, such as Closed Won, in an account with several pipelines."""
+        if len({*self._pipeline_of.values()}) < 2:
+            return False
+        pipeline = STAGED[self.type][1]
+        return CUSTOM + pipeline not in values and sent.get(pipeline) == self.first_pipeline
 
 
 def _column(type: RecordType, source: Property, common: str | None, stages: dict[str, str]) -> Column:

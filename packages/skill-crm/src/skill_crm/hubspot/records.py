@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from skill_crm.backend import MAX_RIVALS, Hits, Row
-from skill_crm.errors import InvalidCursor, NotFound
+from skill_crm.errors import InvalidCursor, InvalidField, NotFound
 from skill_crm.fields import LINKS, Condition, Values
 from skill_crm.hosted.pace import Pace
 from skill_crm.hosted.records import Hosted, together, value_in
@@ -112,8 +112,22 @@ class HubSpot(Hosted[Properties]):
         return self._shown(schema, await self._request(Object, "POST", path, write=True, json=body))
 
     async def _patch(self, schema: Properties, id: str, values: Values) -> None:
-        path, body = f"{self._objects}/{OBJECTS[schema.type]}/{id}", {"properties": schema.payload(values)}
-        await self._request(Object, "PATCH", path, write=True, of_record=True, json=body)
+        path, sent = f"{self._objects}/{OBJECTS[schema.type]}/{id}", schema.payload(values)
+        if schema.implies_first_pipeline(values, sent):
+            await self._refuse_move(schema, id, values)
+        await self._request(Object, "PATCH", path, write=True, of_record=True, json={"properties": sent})
+
+    async def _refuse_move(self, schema: Properties, id: str, values: Values) -> None:
+        """Pipelines share stage names, so "mark it as won" must not carry a record off to the first one."""
+        name, pipeline = STAGED[schema.type]
+        present = (await self._one(schema.type, id, [pipeline])).properties.get(pipeline)
+        if present and present != schema.first_pipeline:
+            raise InvalidField(
+                f"{values[name]} belongs to another pipeline than this {schema.type}. Use one of: "
+                f"{', '.join(schema.stages_in(present))}. To move it, also set custom.{pipeline} to "
+                f"{schema.first_pipeline}.",
+                details={"field": name},
+            )
 
     async def _one(self, type: RecordType, id: str, properties: list[str]) -> Object:
         if not (found := await self._read(OBJECTS[type], [id], properties)):

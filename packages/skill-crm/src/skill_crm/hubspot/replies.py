@@ -75,12 +75,13 @@ class Pipeline(Stage):
 
 class _Problem(Reply):
     category: str | None = None
-    message: str = ""
+    message: str | None = None
     policy_name: str | None = None
 
 
 class _Batch(Reply):
-    errors: list[_Problem]
+    errors: list[_Problem] | None = None
+    num_errors: int | None = None
 
 
 def classify(response: httpx.Response) -> SkillError | None:
@@ -92,7 +93,7 @@ def classify(response: httpx.Response) -> SkillError | None:
             return DailyLimit()
         wait = retry_after(response)
         return RateLimited(retry_after=(1 if problem.policy_name == "SECONDLY" else 5) if wait is None else wait)
-    existing = _EXISTING.search(problem.message)
+    existing = _EXISTING.search(problem.message or "")
     if _writes_record(response.request) and (existing or response.status_code == 409):
         return Duplicate.of(existing and (existing[1] or existing[2]))
     return refusal(response, problem.category, problem.message)
@@ -104,7 +105,10 @@ def _writes_record(request: httpx.Request) -> bool:
 
 def _batch_failure(response: httpx.Response) -> SkillError | None:
     batch = leniently(_Batch, response)
-    for problem in batch.errors if batch else ():
+    problems = batch.errors if batch else None
+    if not problems and (response.status_code == 207 or (batch and batch.num_errors)):
+        return refusal(response, None, None)
+    for problem in problems or ():
         # A read of several ids reports the absent ones as errors, and absence is its answer.
         if problem.category != "OBJECT_NOT_FOUND" or not response.request.url.path.endswith("/batch/read"):
             return refusal(response, problem.category, problem.message)

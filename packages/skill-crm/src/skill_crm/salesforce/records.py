@@ -116,7 +116,9 @@ class Salesforce(Hosted[Schema]):
         ).id
 
     async def _write(self, object: str, id: str, body: Mapping[str, object]) -> None:
-        await self._session.send("PATCH", f"{self._data}/sobjects/{object}/{id}", write=True, of_record=True, json=body)
+        # By default every change runs the assignment rules again, which takes a ticket away from its owner.
+        path, headers = f"{self._data}/sobjects/{object}/{id}", {"Sforce-Auto-Assign": "FALSE"}
+        await self._session.send("PATCH", path, write=True, of_record=True, headers=headers, json=body)
 
     async def _query(self, soql: str) -> list[Stored]:
         path: str | None = f"{self._data}/query?{(query := urlencode({'q': soql}))}"

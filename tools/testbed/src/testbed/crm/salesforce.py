@@ -29,7 +29,10 @@ def _now() -> str:
 
 
 class Salesforce(Account):
-    """`duplicate_rule` names the contact fields that, all equal, block a second contact."""
+    """`duplicate_rule` names the contact fields that, all equal, block a second contact.
+
+    `assignment_rule` holds the values that a case gets whenever the rule runs.
+    """
 
     ROUTES: ClassVar[dict[str, str]] = {
         "POST /services/oauth2/token": "_token",
@@ -47,6 +50,7 @@ class Salesforce(Account):
         self.records: dict[str, dict[str, Row]] = defaultdict(dict)
         self.batch_size = 2000
         self.duplicate_rule: tuple[str, ...] = ()
+        self.assignment_rule: Row = {}
         self._results: dict[str, list[Row]] = {}
         self._ids = count(1)
 
@@ -93,14 +97,18 @@ class Salesforce(Account):
         )
 
     def _create(self, request: Request, object: str) -> Reply:
-        return Reply({"id": self.add(object, **request.json), "success": True, "errors": []}, 201)
+        return Reply({"id": self.add(object, **self._assigned(request, object)), "success": True, "errors": []}, 201)
 
     def _get(self, request: Request, object: str, id: str) -> Reply:
         return Reply(self._view(object, self._addressed(object, id), list(self.objects[object])))
 
     def _update(self, request: Request, object: str, id: str) -> Reply:
-        self._store(object, self._addressed(object, id), request.json)
+        self._store(object, self._addressed(object, id), self._assigned(request, object))
         return Reply(status=204)
+
+    def _assigned(self, request: Request, object: str) -> Row:
+        runs = object == "Case" and request.headers.get("sforce-auto-assign", "true").lower() != "false"
+        return {**request.json, **(self.assignment_rule if runs else {})}
 
     def _query(self, request: Request) -> Reply:
         try:

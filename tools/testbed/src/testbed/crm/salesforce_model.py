@@ -73,7 +73,7 @@ def objects() -> dict[str, dict[str, dict[str, Any]]]:
         ],
         "Case": [
             *(define("Subject"), define("Status", "picklist", ("New", "Closed"), defaultedOnCreate=True), description),
-            *(define("Priority", "picklist", ("High", "Medium", "Low")), account, contact, *own),
+            *(define("Priority", "picklist", ("High", "Medium", "Low")), define("OwnerId"), account, contact, *own),
         ],
         "Note": [
             define("ParentId", "reference", referenceTo=["Account", "Contact", "Opportunity"]),
