@@ -203,3 +203,11 @@ def test_a_new_package_goes_where_it_belongs_with_its_contracts(cli, write, proj
         json.loads((folder / "src/skill_front_desk/contracts.json").read_text())["skills"][0]["name"]
         == "front_desk.greet"
     )
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="Its environment is UTF-8 in every locale.")
+def test_an_env_file_that_the_locale_cannot_hold_is_not_blamed_on_its_encoding(write):
+    command = [sys.executable, "-m", "skill_orchestrator", "--env-file", write("a.env", "WORD=blåbær"), "list"]
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (done.returncode, "locale" in done.stderr) == (2, True)

@@ -63,3 +63,9 @@ async def test_two_folders_each_get_their_own_module_of_one_name(asking, write):
 
 def test_the_repr_of_a_configuration_shows_no_setting():
     assert "CANARY" not in repr(Config(settings={"weather": {"api_key": "CANARY"}}))
+
+
+async def test_a_suffix_may_be_in_capitals(one_skill):
+    one_skill("skills/LOUD.PY", "loud.get")
+    async with discover(ALONE, load=["skills"]) as skills:
+        assert (await skills.call("loud.get")).value == "ok"

@@ -28,7 +28,7 @@ class Loose(Source):
         files, edition = self._files(), self._modules.edition()
         for path, stamp in files.items():
             # A file that failed may have failed on its neighbour, so it gets another try.
-            outdated = path.suffix == ".py" and edition != self._edition
+            outdated = path.suffix.lower() == ".py" and edition != self._edition
             if outdated or self._seen.get(path) != stamp or str(path) in self.problems:
                 self.problems.pop(str(path), None)
                 try:
@@ -45,9 +45,9 @@ class Loose(Source):
         return self._files() != self._seen or self._modules.edition() != self._edition
 
     def _reader(self, path: Path) -> Reader:
-        if path.suffix not in self._readers:
+        if path.suffix.lower() not in self._readers:
             raise ValueError(f"skills are read only from {', '.join(self._readers)} files")
-        return self._readers[path.suffix]
+        return self._readers[path.suffix.lower()]
 
     def _files(self) -> dict[Path, Stamp]:
         paths = [self._path]
@@ -55,7 +55,7 @@ class Loose(Source):
             paths = [
                 path
                 for path in sorted(self._path.iterdir())
-                if path.suffix in self._readers and not path.name.startswith(("_", ".", "test_", "conftest."))
+                if path.suffix.lower() in self._readers and not path.name.startswith(("_", ".", "test_", "conftest."))
             ]
         return {path: stamp for path in paths if (stamp := stamp_of(path))}
 

@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.machinery import SourceFileLoader
 from importlib.util import cache_from_source, find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -126,7 +127,7 @@ def _owns_its_name(path: Path) -> bool:
 
 
 def _execute(name: str, path: Path) -> None:
-    spec = spec_from_file_location(name, path)
+    spec = spec_from_file_location(name, path, loader=SourceFileLoader(name, str(path)))
     assert spec is not None
     module = sys.modules[name] = module_from_spec(spec)
     try:

@@ -41,6 +41,8 @@ class Session:
             protect(self.env_file)
             try:
                 dotenv.load_dotenv(self.env_file, encoding="utf-8-sig", interpolate=False)
+            except UnicodeEncodeError:
+                raise ConfigError(f"{self.env_file} has text that this locale lacks. Set LC_ALL=C.UTF-8.") from None
             except ValueError:
                 raise ConfigError(f"{self.env_file} is not UTF-8 text. Save it as UTF-8.") from None
         return read_config(self.config_file)
