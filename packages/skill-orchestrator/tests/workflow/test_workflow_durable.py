@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -264,3 +265,34 @@ async def test_a_frozen_worker_loses_its_run_only_when_its_lease_lapses(
     assert frozen.wait() == 0
     assert ledger() == ["write a", "read b", "read b", "write c", "read d"]
     assert (await workflows.runs.get("r")).status == "done"
+
+
+async def test_a_run_that_failed_without_changing_anything_may_be_tried_again(workflows, flow, ledger):
+    Path("refuse-write-a").touch()
+    assert (await workflows.run(path := flow(*CHAIN), run_id="r")).meta["applied"] == "no"
+    Path("refuse-write-a").unlink()
+    assert (await workflows.run(path, run_id="r")).ok
+    assert ledger() == EVERY_CALL
+
+
+async def test_a_write_that_was_begun_and_is_now_refused_is_in_doubt_and_not_failed(host, workflows, flow, ledger):
+    Path("doubt-write-a").touch()
+    await workflows.run(path := flow(step("a", "write", "fallback: null"), output="<<< steps.a >>>"), run_id="r")
+    await workflows.runs.settle("r", applied=True, value="seen")
+    await host.switches.disable("ledger.write")
+    assert (await workflows.run(path, run_id="r")).code == "outcome_unknown"
+    await workflows.runs.settle("r", applied=True, value="told")
+    assert ((await workflows.run(path, run_id="r")).value, ledger()) == ("told", ["write a"])
+
+
+async def test_a_stint_that_was_taken_over_can_record_nothing_more(host, workflows, flow):
+    from skill_orchestrator.workflow.checkpoints import Checkpoints
+
+    await workflows.run(flow(*CHAIN))
+    slow, new = (Checkpoints(SimpleNamespace(id="r", uid="u", stint=stint, void=0)) for stint in (1, 2))
+    await slow.open()
+    assert await slow.record("a", {"value": 1}, wait=True)
+    await new.open()
+    assert (new.known, await slow.record("b", {"value": 2}, wait=True)) == ({"a": {"value": 1}}, False)
+    await slow.close()
+    await new.close()

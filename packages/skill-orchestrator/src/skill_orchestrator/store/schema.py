@@ -110,6 +110,8 @@ runs = Table(
     Column("status", Text, nullable=False, index=True),
     Column("wish", Text),
     Column("stint", Integer, nullable=False),
+    # So many stints no longer count: they failed without changing anything, and the run began again.
+    Column("void", Integer, nullable=False, default=0),
     Column("owner", BigInteger),
     Column("lease", Double, nullable=False),
     Column("approval", Text),

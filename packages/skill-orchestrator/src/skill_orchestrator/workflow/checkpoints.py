@@ -1,7 +1,8 @@
 """A run's journal, kept by DBOS. Importing this is slow, so only a durable run does.
 
-Each stint is one DBOS workflow, and each of its steps holds the calls that ended since the last, by label. So parallel
-calls share a commit, and the order in which they ended cannot give one call's result to another.
+Each stint is one DBOS workflow that writes a stream. A value of it holds the calls that ended since the last, by label.
+So parallel calls share a commit, and the order in which they ended cannot give one call's result to another. A DBOS
+step for each would cost twice as much, since it first looks for an earlier result.
 """
 
 import asyncio
@@ -24,6 +25,9 @@ from skill_orchestrator.store.runs import Run, key_prefix
 from skill_orchestrator.workflow.steps import Entry, Journal
 
 FORMAT = "1"
+STREAM = "calls"
+# How long entries that nobody waits for are collected.
+GATHER_SECONDS = 0.05
 
 
 class _Json(Serializer):
@@ -86,6 +90,8 @@ def _launch(location: Location) -> None:
             # A frozen worker must not keep its stint's rows from the one that takes over.
             "sys_db_idle_transaction_timeout_sec": 10,
             "use_listen_notify": False,
+            # Closing waits for this long.
+            "notification_listener_polling_interval_sec": 0.05,
             "log_level": "CRITICAL",
         }
     )
@@ -112,9 +118,10 @@ class Checkpoints(Journal):
     def __init__(self, run: Run) -> None:
         super().__init__()
         self.run_id, self.key_prefix = run.id, key_prefix(run.id)
-        *self._earlier, self._stint = _stints(run)
+        *self._earlier, self._stint = _stints(run)[run.void :]
         self._loop = asyncio.get_running_loop()
-        self._queue: SimpleQueue[tuple[str, Entry, asyncio.Future[bool] | None] | None] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[dict[str, Entry], asyncio.Future[bool] | None] | None] = SimpleQueue()
+        self._gathered: dict[str, Entry] = {}
         self._waiting: set[asyncio.Future[bool]] = set()
         self._ended: asyncio.Future[None] = self._loop.create_future()
 
@@ -126,25 +133,35 @@ class Checkpoints(Journal):
 
     def _read(self) -> dict[str, Entry]:
         # A process that lost its lease may still be alive. Cancelled, its stint can add nothing more.
-        if pending := DBOS.list_workflows(workflow_ids=self._earlier, status="PENDING"):
-            DBOS.cancel_workflows([stint.workflow_id for stint in pending])
+        stints = DBOS.list_workflows(workflow_ids=self._earlier, load_input=False, load_output=False)
+        if pending := [stint.workflow_id for stint in stints if stint.status == "PENDING"]:
+            DBOS.cancel_workflows(pending)
         known: dict[str, Entry] = {}
-        for stint in self._earlier:
-            for step in DBOS.list_workflow_steps(stint):
-                known |= from_json(step["output"] or "{}")
+        for stint in sorted(stints, key=lambda stint: self._earlier.index(stint.workflow_id)):
+            for entries in DBOS.read_stream(stint.workflow_id, STREAM):
+                known |= from_json(entries)
         return known
 
     async def record(self, label: str, entry: Entry, *, wait: bool) -> bool:
         if self._ended.done():
             return False
-        saved: asyncio.Future[bool] | None = self._loop.create_future() if wait else None
-        self._queue.put((label, entry, saved))
-        if saved is None:
+        self._gathered[label] = entry
+        if not wait:
+            if len(self._gathered) == 1:
+                self._loop.call_later(GATHER_SECONDS, self._send)
             return True
+        saved: asyncio.Future[bool] = self._loop.create_future()
         self._waiting.add(saved)
+        self._send(saved)
         return await saved
 
+    def _send(self, saved: asyncio.Future[bool] | None = None) -> None:
+        if self._gathered:
+            self._queue.put((self._gathered, saved))
+            self._gathered = {}
+
     async def close(self) -> None:
+        self._send()
         self._queue.put(None)
         await self._ended
 
@@ -166,8 +183,9 @@ class Checkpoints(Journal):
             items += [self._queue.get() for _ in range(self._queue.qsize())]
             closed = None in items
             if batch := [item for item in items if item]:
-                _checkpoint(to_json({label: entry for label, entry, _ in batch}).decode())
-                self._loop.call_soon_threadsafe(self._wake, [saved for _, _, saved in batch if saved], True)
+                ended = {label: entry for entries, _ in batch for label, entry in entries.items()}
+                DBOS.write_stream(STREAM, to_json(ended).decode())
+                self._loop.call_soon_threadsafe(self._wake, [saved for _, saved in batch if saved], True)
 
     def _wake(self, waiters: list[asyncio.Future[bool]], saved: bool) -> None:
         self._waiting.difference_update(waiters)
@@ -186,9 +204,9 @@ _open: dict[str, Checkpoints] = {}
 
 @DBOS.workflow(name="skills.stint")
 def _stint(id: str) -> None:
+    _write(id)
+
+
+@DBOS.step(name="skills.checkpoints")
+def _write(id: str) -> None:
     _open[id].write_until_closed()
-
-
-@DBOS.step(name="skills.checkpoint")
-def _checkpoint(entries: str) -> str:
-    return entries

@@ -96,6 +96,9 @@ class Durable:
         )
         run = run or runs.add(transaction, row)
         same = (run.fingerprint, run.caller) == (row["fingerprint"], row["caller"])
+        # As with an idempotency key, a failure in which nothing happened may be tried again.
+        if same and run.status == "failed" and (ending := ending_of(run)) and ending.applied == "no":
+            run = runs.change(transaction, run, status="queued", void=run.stint, ending=None, steps=None) or run
         if not same or options.queue or run.status in FINAL or runs.is_held(transaction, run):
             return run, False
         return runs.take(transaction, run, self.lease), True

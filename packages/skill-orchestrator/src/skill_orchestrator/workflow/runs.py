@@ -102,7 +102,8 @@ class Runs:
         run = await self.get(id)
         doubts: list[Mapping[str, Any]] = (run.error or {}).get("details", {}).get("unknown", [])
         unsettled = {key["key"] for key in await self._host.keys.unsettled() if key["caller"] == run.caller}
-        doubts = [doubt for doubt in doubts if doubt["key"] in unsettled]
+        # A write that is now refused before its key is read has a result that nobody can fetch.
+        doubts = [doubt for doubt in doubts if doubt["key"] in unsettled or (applied and doubt.get("refused"))]
         if len(chosen := [doubt for doubt in doubts if step in (None, doubt["step"])]) != 1:
             names = ", ".join(doubt["step"] for doubt in doubts)
             raise InvalidInput(
@@ -116,12 +117,14 @@ class Runs:
 
         def note(transaction: Transaction) -> None:
             row = _find(transaction, id, None)
-            runs.change(transaction, row, settled=json.dumps([*json.loads(row.settled or "[]"), doubt["step"]]))
+            entry = {doubt["step"]: {"value": given.get("value"), "applied": "yes"}}
+            runs.change(transaction, row, settled=json.dumps(json.loads(row.settled or "{}") | entry))
 
-        if applied and value is NO_VALUE:
-            await self._ask(note)
         given = {} if value is NO_VALUE else {"value": value}
-        await self._host.keys.settle(doubt["key"], applied=applied, caller=run.caller, **given)
+        if applied and not (given and doubt["key"] in unsettled):
+            await self._ask(note)
+        if doubt["key"] in unsettled:
+            await self._host.keys.settle(doubt["key"], applied=applied, caller=run.caller, **given)
         return await (self.resume(id) if len(doubts) == 1 else self.get(id))
 
     async def prune(self, before: datetime) -> int:

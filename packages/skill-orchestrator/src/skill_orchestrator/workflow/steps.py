@@ -105,6 +105,7 @@ class Steps:
             (hidden or applied == "unknown") and not action.skill.effect.repeatable
         ):
             inner = {"run_id": error.details["run_id"]} if nested and "run_id" in error.details else {}
+            doubt |= {"refused": True} if hidden else {}
             self.doubts.append(
                 doubt | inner | {"skill": action.skill.pin, "reason": error.details.get("reason", error.message)}
             )

@@ -64,7 +64,7 @@ class Stint:
             known = NotConfigured(str(raised)) if isinstance(raised, MissingExtra | StoreDown) else raised
             error = known if isinstance(known, SkillError) else internal(raised)
             error.details["run_id"] = self._run.id
-            begun = self._interpreter or self._run.stint > 1
+            begun = self._interpreter or self._run.stint > self._run.void + 1
             ending, rest = Ending("queued", "unknown" if begun else "no", error=error.to_dict()), REST_SECONDS
         finally:
             beating.cancel()
@@ -87,7 +87,7 @@ class Stint:
         try:
             if run.stint > 1:
                 journal.claimed = await host.store.run(partial(runs.claimed, run=run))
-                journal.known |= {label: {"value": None, "applied": "yes"} for label in json.loads(run.settled or "[]")}
+                journal.known |= json.loads(run.settled or "{}")
             parent = self._parent(plan, origin, caller)
             self._interpreter = Interpreter(plan, origin.inputs, parent, journal, self._progress)
             self._interpreter.steps.wish = self._wish
