@@ -38,6 +38,8 @@ def serve(session: Session, host: str, port: int, allow_host: tuple[str, ...], l
             click.echo(f"Serving on http://{f'[{address}]' if ':' in address else address}:{port}", err=True)
             # The catalog lives until the end, so each full collection would walk it for nothing.
             gc.freeze()
+            # A large call makes thousands of objects that its end frees anyway.
+            gc.set_threshold(50_000)
 
         if not session.debug:
             logging.getLogger("skills").addHandler(logging.StreamHandler())

@@ -15,6 +15,7 @@ from skill_orchestrator.serve.calls import asking
 from skill_orchestrator.serve.openapi_fixed import COMPONENTS, FAILURES, PARAMETERS, PATHS, content, object_of, ref
 
 _DEFINITION = re.compile(r"#/(\$defs|definitions)/([^/]+)")
+_ABOUT = "Call a skill by posting its arguments. A Request-Timeout header, in seconds, can shorten its timeout."
 
 
 class _Described(NamedTuple):
@@ -26,7 +27,7 @@ class OpenApi:
     def __init__(self, skills: Orchestrator) -> None:
         self._skills = skills
         self._described = WeakKeyDictionary[Skill, _Described]()
-        self._info = {"title": "Skills", "version": version("skill-orchestrator")}
+        self._info = {"title": "Skills", "description": _ABOUT, "version": version("skill-orchestrator")}
 
     async def document(self, caller: Caller, server: str) -> bytes:
         paths, schemas = {}, dict(COMPONENTS["schemas"])

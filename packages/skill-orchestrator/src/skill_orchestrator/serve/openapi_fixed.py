@@ -31,10 +31,6 @@ def _failure(status: int) -> dict[str, Any]:
     return {"description": f"{codes}{own}.", "content": content(ref("Failure"))}
 
 
-def _header(name: str, description: str, schema: Schema) -> dict[str, Any]:
-    return {"name": name, "in": "header", "description": description, "schema": schema}
-
-
 def _operation(
     path: str, id: str, summary: str, gives: Schema, query: type[Query] | None = None, or_503: bool = False
 ) -> dict[str, Any]:
@@ -54,24 +50,18 @@ def _operation(
 _TEXT, _FLAG, _OBJECT = {"type": "string"}, {"type": "boolean"}, {"type": "object"}
 _COUNT, _MAYBE = {"type": "integer"}, {"type": ["string", "null"]}
 _CODES = sorted(set(STATUSES.values()))
-_HEADERS = {
-    "IdempotencyKey": _header(
-        "Idempotency-Key",
-        "Run once. A repeat with this key replays the result.",
-        {"type": "string", "pattern": "^[!#-~]{1,512}$"},
-    ),
-    "RequestTimeout": _header(
-        "Request-Timeout",
-        "Seconds. It can shorten the skill's own timeout, but not extend it.",
-        {"type": "number", "exclusiveMinimum": 0},
-    ),
+_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "Run once. A repeat with this key replays the result.",
+    "schema": {"type": "string", "pattern": "^[!-~][ -~]{0,511}$"},
 }
 
-PARAMETERS = [ref(name, "parameters") for name in _HEADERS]
+PARAMETERS = [ref("IdempotencyKey", "parameters")]
 FAILURES = {str(status): ref(f"Status{status}", "responses") for status in _CODES}
 COMPONENTS: dict[str, Any] = {
     "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
-    "parameters": _HEADERS,
+    "parameters": {"IdempotencyKey": _KEY},
     "responses": {f"Status{status}": _failure(status) for status in _CODES},
     "schemas": {
         "Meta": object_of(
@@ -96,7 +86,7 @@ _STAT = object_of(skill=_TEXT, version=_TEXT, calls=_COUNT, failures=_COUNT, cod
 _ROW = object_of(id=_TEXT, at=_TEXT, event=_TEXT, caller=_MAYBE, skill=_MAYBE, outcome=_MAYBE)
 _GETS: dict[str, tuple[Any, ...]] = {
     "/skills": ("listSkills", "The skills you may use.", object_of(skills=_list_of(ref("Contract"))), SkillsQuery),
-    "/skills/{name}": ("getSkill", "One skill's contract.", ref("Contract")),
+    "/skills/{name}/contract": ("getSkill", "One skill's contract.", ref("Contract")),
     "/skills/{name}/health": ("getSkillHealth", "Whether one skill can run.", ref("Health"), None, True),
     "/me": ("getCaller", "Who the token says you are.", object_of(id=_TEXT, scopes=_list_of(_TEXT))),
     "/health": ("getLiveness", "Whether the process answers.", object_of(ok=_FLAG)),

@@ -22,9 +22,12 @@ CLEAN_UP_SECONDS = 5
 def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, TypeError) as error:
         raise ConfigError(f"Cannot listen on {host} port {port}: {error}. Choose another --host or --port.") from None
+    # An answer is two writes, and the second would wait 40 ms for the first one's acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class Server(uvicorn.Server):
