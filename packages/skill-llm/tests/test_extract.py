@@ -90,9 +90,10 @@ async def test_an_answer_that_does_not_fit_is_a_failure_that_says_why(answer, pr
     assert problem in error.details["problems"][0]
 
 
-async def test_a_cut_answer_is_refused_even_if_it_parses():
+@pytest.mark.parametrize("reason", ["length", "other"])
+async def test_a_cut_answer_is_refused_even_if_it_parses(reason):
     usage = {"input_tokens": 9, "output_tokens": 2}
-    cut = Completion(content="12", finish_reason="length", usage=usage, provider="p", model="m")
+    cut = Completion(content="12", finish_reason=reason, usage=usage, provider="p", model="m")
     error = (await read(cut, {"type": "integer"})).error
     assert (error.code, error.details["usage"]) == ("llm.truncated", usage)
 

@@ -41,10 +41,11 @@ async def test_the_token_ceiling_is_the_default_and_the_most(server, ask):
         ("openai", {"model": None}, "SKILL_LLM_MODEL"),
         ("openai", {"model": "gpt-5"}, "SKILL_LLM_MODEL"),
         ("gemini", {"gemini_api_key": None}, "SKILL_LLM_GEMINI_API_KEY"),
+        ("openai", {"openai_api_key": "pasted\u200b"}, "SKILL_LLM_OPENAI_API_KEY"),
         ("compatible", {"compatible_url": None}, "SKILL_LLM_COMPATIBLE_URL"),
     ],
 )
-async def test_a_missing_setting_is_named(provider, settings, remedy, ask):
+async def test_a_missing_or_unusable_setting_is_named(provider, settings, remedy, ask):
     error = (await ask(provider, settings)).error
     assert error.code == "not_configured"
     assert remedy in error.message
@@ -65,3 +66,8 @@ async def test_a_conversation_must_end_with_the_user(ask):
 def test_importing_the_package_loads_no_model_library():
     code = "import sys, skill_llm; print({'pydantic_ai', 'httpx2', 'jsonschema_rs'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+async def test_a_key_read_from_a_file_works_with_its_line_ending(server, ask):
+    (await ask(settings={"openai_api_key": " from-a-file\r\n"})).unwrap()
+    assert server.requests[0].headers["authorization"] == "Bearer from-a-file"

@@ -56,7 +56,7 @@ async def test_the_anthropic_request(server, ask, monkeypatch):
     assert request.json == {
         "model": "some-model",
         "system": "Be brief.",
-        "messages": [{"role": m["role"], "content": [{"type": "text", "text": m["content"]}]} for m in CHAT[1:]],
+        "messages": CHAT[1:],
         "temperature": 0,
         "max_tokens": 50,
         "stream": False,
@@ -120,3 +120,13 @@ async def test_more_calls_at_once_than_connections_all_succeed(server, connect):
     calls = [runtime.call(complete, {"messages": [{"role": "user", "content": f"n{n}"}]}) for n in range(80)]
     assert all(result.ok for result in await asyncio.gather(*calls))
     assert len({request.json["messages"][0]["content"] for request in server.requests}) == 80
+
+
+@each_provider
+async def test_nothing_from_the_sdks_own_variables_reaches_a_server(provider, server, ask, monkeypatch):
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "GOOGLE_API_KEY"):
+        monkeypatch.setenv(name, "private")
+    for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
+        monkeypatch.setenv(name, "X-Gateway-Key: private\nAuthorization: private")
+    (await ask(provider)).unwrap()
+    assert "private" not in server.requests[0].headers.values()

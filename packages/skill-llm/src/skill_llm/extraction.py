@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import jsonschema_rs
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from skill_core import InvalidInput, TooLarge
 from skill_llm.errors import SchemaMismatch, Truncated
@@ -42,10 +42,13 @@ class Shape:
             raise Truncated(details=details)
         try:
             value = from_json(_unfenced(answer.content), allow_inf_nan=False)
-            json.dumps(value, allow_nan=False)  # 1e999 is read as infinity
+            if b"Infinity" in to_json(value):  # 1e999 is read as that, and this spares most answers the slow check
+                json.dumps(value, allow_nan=False)
             fits = self._validator.is_valid(value)
         except ValueError as error:
             raise SchemaMismatch(details={**details, "problems": [f"not JSON: {error}"]}) from error
+        if answer.finish_reason != "stop" and type(value) in (int, float):
+            raise Truncated("The model was stopped early, so its number may not be whole. Try again.", details=details)
         if not fits:
             raise SchemaMismatch(details={**details, "problems": self._problems(value)})
         return value

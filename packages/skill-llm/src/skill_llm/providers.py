@@ -48,8 +48,13 @@ class Provider:
         max_tokens: int,
         schema: dict[str, Any] | None,
     ) -> Completion:
-        history = [_convert(message) for message in messages]
         settings = ModelSettings(max_tokens=max_tokens)
+        if self._name != "gemini":
+            # Ours are in these providers' own form already, and pydantic-ai and the SDKs are slow to convert each one.
+            apart = "system" if self._name == "anthropic" else None
+            settings["extra_body"] = {"messages": [vars(each) for each in messages if each.role != apart]}
+            messages = [*(each for each in messages if each.role == apart), messages[-1]]
+        history = [_convert(message) for message in messages]
         if temperature is not None:
             settings["temperature"] = temperature
         if schema is not None and self._can_steer_by(schema):

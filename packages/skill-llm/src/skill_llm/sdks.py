@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from httpx2 import AsyncClient
 from pydantic_ai.models import Model
@@ -17,21 +17,13 @@ ModelByName = Callable[[str], Model]
 _KEEP_TAGS = "\ud800", "\ud801"
 
 
-def _send_messages_as_they_are(endpoint: Any) -> None:
-    """Ours are plain JSON already. Outside `extra_body`, the SDK checks each one against its type hints, slowly."""
-    create = endpoint.create
-
-    def send(*, messages: Any, extra_body: dict[str, Any] | None = None, **options: Any) -> Any:
-        return create(messages=[], extra_body={**(extra_body or {}), "messages": messages}, **options)
-
-    endpoint.create = send
-
-
 def _openai_client(url: str, key: str, http: AsyncClient) -> "AsyncOpenAI":
     from openai import AsyncOpenAI
 
     client = AsyncOpenAI(base_url=url, api_key=key, http_client=http, max_retries=0)
-    _send_messages_as_they_are(client.chat.completions)
+    # The SDK has no switch for these, which it takes from the environment and would send to any server.
+    client.organization = client.project = None
+    client._custom_headers = {}
     return client
 
 
@@ -65,10 +57,9 @@ def _anthropic(url: str, key: str, http: AsyncClient) -> ModelByName:
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    # Later versions of the API take no temperature.
-    version = {"anthropic-version": "2023-06-01"}
-    client = AsyncAnthropic(base_url=url, api_key=key, http_client=http, max_retries=0, default_headers=version)
-    _send_messages_as_they_are(client.beta.messages)
+    client = AsyncAnthropic(base_url=url, api_key=key, http_client=http, max_retries=0)
+    # This drops the environment's headers too. Later versions of the API take no temperature.
+    client._custom_headers = {"anthropic-version": "2023-06-01"}
     return partial(AnthropicModel, provider=AnthropicProvider(anthropic_client=client))
 
 
