@@ -114,7 +114,7 @@ def test_root_docs_affect_no_package(work, file):
     assert work.affected() == set()
 
 
-@pytest.mark.parametrize("file", ["pyproject.toml", "noxfile.py", ".python-version", ".github/workflows/ci.yml"])
+@pytest.mark.parametrize("file", ["pyproject.toml", "conftest.py", ".python-version", ".github/workflows/ci.yml"])
 def test_shared_root_configuration_affects_all(work, file):
     work.append(file)
     assert work.reasons() == {name: [f"shared configuration changed: {file}"] for name in ALL}

@@ -121,6 +121,8 @@ def test_a_comparison_that_cannot_be_made_never_passes(tagged):
     [
         ("__init__.py", "a, b=1", "a, c, b=1", "acme_solo.run(c): Parameter was added as required"),
         ("__init__.py", "b=1", "b=2", "acme_solo.run(b): Parameter default was changed"),
+        ("__init__.py", "def run", "async def run", "acme_solo.run: It is now async"),
+        ("__init__.py", "['run']", "[]", "acme_solo.run: It is no longer in __all__"),
         ("client.py", "send", "post", "acme_solo.client.send: Public object was removed"),
     ],
 )
@@ -164,3 +166,27 @@ def test_an_attribute_that_init_no_longer_sets_is_a_break(untagged):
     untagged.commit("feat: a client")
     untagged.replace(code("solo", "client.py"), "self.url", "self._url")
     assert "acme_solo.client.Client.url: Public object was removed" in untagged.refusal("check")
+
+
+def test_dropping_a_module_from_the_list_does_not_hide_its_removal(untagged):
+    untagged.append(manifest("solo"), "[tool.monorepo]\napi = ['acme_solo', 'acme_solo.client']\n")
+    untagged.commit("build: list the API")
+    untagged.replace(manifest("solo"), ", 'acme_solo.client'", "")
+    (untagged.root / code("solo", "client.py")).unlink()
+    assert "acme_solo.client: Public object was removed" in untagged.refusal("check")
+
+
+def test_a_new_method_or_parameter_of_an_export_under_fix_becomes_a_minor(untagged):
+    inner = code("solo", "_inner.py")
+    untagged.write(inner, "class Pool:\n    def __init__(self): ...\n")
+    untagged.append(code("solo"), "from acme_solo._inner import Pool\nfrom json import dumps\n")
+    untagged.replace(code("solo"), "['run']", "['run', 'Pool', 'dumps']")
+    untagged.commit("feat: a pool")
+    untagged.tag("core", "s3", "crm", "app", "solo")
+    untagged.append(inner, "    def _tidy(self): ...\n")
+    untagged.commit("fix: tidy")
+    assert untagged.plan() == {"solo": "1.0.1"}
+    untagged.replace(inner, "__init__(self)", "__init__(self, size=1)")
+    assert "1.1.0 (raised because acme_solo.Pool(size) is new)" in untagged.run("release", "--dry-run").out
+    untagged.append(inner, "    def drain(self, wait): ...\n")
+    assert "1.1.0 (raised because acme_solo.Pool.drain is new)" in untagged.run("release", "--dry-run").out

@@ -209,3 +209,10 @@ def test_the_one_configuration_sets_tags_branches_and_commit_types(repo):
 def test_a_bad_configuration_is_named_with_its_fault(repo, text, message):
     repo.write("release.config.toml", text)
     assert message in repo.refusal("release", "--dry-run", code=2)
+
+
+def test_a_types_case_does_not_count_and_any_type_may_declare_a_break(released):
+    released.commit("Fix: capital", "solo")
+    released.commit("security(crm)!: refuse plain HTTP", "crm")
+    released.commit("wip: neither", "app")
+    assert released.plan() == {"solo": "1.0.1", "crm": "2.0.0"}

@@ -1,5 +1,6 @@
 """Find a uv workspace, its packages, and the owner of each file."""
 
+import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -14,6 +15,8 @@ from monorepo.package import DOCS, TESTS, Package, is_within
 
 MANIFEST = "pyproject.toml"
 LOCK = "uv.lock"
+# pytest loads the root's conftest.py for the tests of every package below it.
+ROOT_TESTS = re.compile(rf"(?!conftest\.py$){TESTS.pattern}")
 
 T = TypeVar("T")
 
@@ -86,11 +89,12 @@ class Workspace:
     def owner(self, path: str) -> Package | None:
         if package := innermost(self._folders, path):
             return package
-        return self.project if self._root_code and (TESTS.match(path) or is_within(path, self._root_code)) else None
+        is_own = self._root_code and (ROOT_TESTS.match(path) or is_within(path, self._root_code))
+        return self.project if is_own else None
 
     def is_shared(self, path: str) -> bool:
         """Whether a file outside every package may matter to all of them. What we do not know, may."""
-        harmless = path == LOCK or DOCS.match(path) or TESTS.match(path) or path.endswith((".md", ".rst"))
+        harmless = path == LOCK or DOCS.match(path) or ROOT_TESTS.match(path) or path.endswith((".md", ".rst"))
         return not (harmless or any(fnmatchcase(path, pattern) for pattern in self._ignored))
 
     @cached_property

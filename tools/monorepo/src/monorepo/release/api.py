@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import griffe
@@ -25,10 +26,15 @@ def compare_api(module: str, old: Path, new: Path, public: list[str]) -> list[Fi
         if after is None:
             return [Finding(LevelBump.MAJOR, f"{module}: Public module was removed")]
         breaks = [_sentence(breakage) for breakage in griffe.find_breaking_changes(before, after)]
-        added = set(_exports(after)) - set(_exports(before))
+        was, now = dict(_exports(before)), dict(_exports(after))
+    # griffe passes over these two. A name that leaves `__all__` is gone if it was imported on first use.
+    breaks += [f"{path}: It is {'now' if now[path] else 'no longer'} async" for path in _flipped(was, now)]
+    named = {text.partition(":")[0] for text in breaks}
+    breaks += [f"{path}: It is no longer in __all__" for path in sorted(_listed(before) - _listed(after) - named)]
+    added = now.keys() - was.keys()
     return [
         *(Finding(LevelBump.MAJOR, text) for text in breaks),
-        *(Finding(LevelBump.MINOR, f"{path} is new") for path in sorted(added)),
+        *(Finding(LevelBump.MINOR, f"{path} is new") for path in sorted(added) if _owner(path) not in added),
     ]
 
 
@@ -56,12 +62,44 @@ def _keep_only(module: Member, public: list[str]) -> None:
         _keep_only(child, public)
 
 
-def _exports(module: Member) -> Iterator[str]:
+def _offered(module: Member) -> Iterator[tuple[Member, str]]:
     """The names in each public module's `__all__`. A helper that a fix brings along is not a feature."""
-    yield from (f"{module.path}.{name}" for name in module.exports or () if isinstance(name, str))
+    yield from ((module, name) for name in module.exports or () if isinstance(name, str))
     for child in _submodules(module):
         if child.is_public:
-            yield from _exports(child)
+            yield from _offered(child)
+
+
+def _listed(root: Member) -> set[str]:
+    return {f"{module.path}.{name}" for module, name in _offered(root)}
+
+
+def _exports(root: Member) -> Iterator[tuple[str, bool | None]]:
+    """Each export and its parts, with whether it is async if it is a function."""
+    for module, name in _offered(root):
+        yield (path := f"{module.path}.{name}"), None
+        with suppress(KeyError, griffe.AliasResolutionError, griffe.CyclicAliasError):
+            member = module.members[name]
+            yield from _parts(path, member.final_target if isinstance(member, griffe.Alias) else member)
+
+
+def _parts(path: str, member: Member) -> Iterator[tuple[str, bool | None]]:
+    """A function's parameters, or a class's public members and theirs."""
+    yield path, "async" in member.labels if isinstance(member, griffe.Function) else None
+    if isinstance(member, griffe.Function):
+        yield from ((f"{path}({parameter.name})", None) for parameter in member.parameters if parameter.name != "self")
+    elif isinstance(member, griffe.Class):
+        for name, inner in member.members.items():
+            if name == "__init__" or not name.startswith("_"):
+                yield from _parts(path if name == "__init__" else f"{path}.{name}", inner)
+
+
+def _flipped(was: dict[str, bool | None], now: dict[str, bool | None]) -> list[str]:
+    return [path for path, before in was.items() if {before, now.get(path)} == {True, False}]
+
+
+def _owner(path: str) -> str:
+    return path.rpartition("(" if path.endswith(")") else ".")[0]
 
 
 def _sentence(breakage: griffe.Breakage) -> str:

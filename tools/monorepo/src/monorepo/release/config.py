@@ -12,6 +12,7 @@ from monorepo.documents import parse
 from monorepo.errors import BadInput
 
 FILE = "release.config.toml"
+OTHER_TYPE = "other"
 
 CommitType = Annotated[str, Field(pattern=r"^\w+$")]
 Words = Annotated[list[str], Field(min_length=1)]
@@ -40,7 +41,7 @@ class ParserOptions(Section):
     other_allowed_tags: tuple[CommitType, ...] = ("build", "chore", "ci", "docs", "refactor", "style", "test")
 
     def parser(self) -> ConventionalCommitParser:
-        allowed = self.minor_tags + self.patch_tags + self.other_allowed_tags
+        allowed = self.minor_tags + self.patch_tags + self.other_allowed_tags + (OTHER_TYPE,)
         return ConventionalCommitParser(ConventionalCommitParserOptions(**self.model_dump(), allowed_tags=allowed))
 
 

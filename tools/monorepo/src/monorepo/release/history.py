@@ -11,9 +11,11 @@ from semantic_release.commit_parser.conventional import ConventionalCommitParser
 
 from monorepo.git import Git
 from monorepo.package import TESTS
+from monorepo.release.config import OTHER_TYPE
 from monorepo.workspace import Workspace, innermost
 
 REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,})", re.MULTILINE)
+TYPE = re.compile(r"\A\w+(?=(\([^\n]*\))?!?: )")
 
 
 class Commit(NamedTuple):
@@ -100,7 +102,7 @@ class History:
         if commit.message.startswith(('Revert "', 'Reapply "')):
             return [(Entry(LevelBump.PATCH, commit.message.partition("\n")[0]), set())]
         said = []
-        for message in self._parser.unsquash_commit_message(commit.message):
+        for message in self._parser.unsquash_commit_message(TYPE.sub(self._known, commit.message)):
             parsed = self._parser.parse_message(message)
             if parsed and parsed.bump > LevelBump.NO_RELEASE:
                 scopes = re.split(r"[\s,/]+", parsed.scope.lower().replace("_", "-"))
@@ -108,6 +110,11 @@ class History:
                 names = {name for scope in scopes for name in self._scopes.get(scope, ())}
                 said.append((Entry(parsed.bump, text), names))
         return said
+
+    def _known(self, found: re.Match[str]) -> str:
+        """A type as the parser knows it. In Conventional Commits its case does not count, and any type may break."""
+        types = self._parser.options.allowed_tags
+        return next((type for type in types if type.lower() == found[0].lower()), OTHER_TYPE)
 
 
 def _log(git: Git, baselines: set[str]) -> Iterator[Commit]:

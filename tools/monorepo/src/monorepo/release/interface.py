@@ -31,6 +31,8 @@ def compare_interface(
     if not reshaped and old.path == new.path and not any(file.endswith(settings.file) for file in changes):
         return []
 
+    # A module that the baseline listed was promised, so dropping it from the list hides no break.
+    public = new.api and [*old.api, *new.api]
     findings = []
     with TemporaryDirectory() as temp:
         past = workspace.git.export(commit, old.path, Path(temp, "baseline"))
@@ -42,7 +44,7 @@ def compare_interface(
             if "._" not in f".{module}" and (old.path != new.path or any(is_within(f, places) for f in reshaped)):
                 from monorepo.release.api import compare_api
 
-                findings += compare_api(module, was, now, new.api)
+                findings += compare_api(module, was, now, public)
     return [finding for finding in findings if finding.blocks or finding.level > LevelBump.NO_RELEASE]
 
 
