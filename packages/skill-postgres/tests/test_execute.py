@@ -137,3 +137,12 @@ async def test_a_lost_connection_never_stores_a_change_twice(scratch, connect, s
     found = None if result.ok else result.error.code
     assert (found, result.meta["applied"], result.meta["attempts"]) == (code, applied, attempts)
     assert scratch.admin(COUNTS) == [(3, 10)]
+
+
+async def test_a_change_of_encoding_cannot_garble_stored_text(scratch):
+    result = await scratch.call(
+        "execute", sql="SET client_encoding = latin1; INSERT INTO customers (name) VALUES ('é')"
+    )
+    assert (result.error.code, result.meta["applied"]) == ("postgres.refused", "no")
+    await scratch.value("execute", sql="SET client_encoding = 'UTF8'; INSERT INTO customers (name) VALUES ('é')")
+    assert scratch.admin("SELECT name FROM customers WHERE id > 2") == [("é",)]

@@ -42,7 +42,8 @@ HONEST = [
     "SHOW server_version",
     "SHOW ALL",
     "EXPLAIN (ANALYZE, FORMAT JSON) SELECT 1 AS create FROM orders",
-    "EXPLAIN INSERT INTO customers (name) VALUES ('x')",
+    "EXPLAIN WITH one AS (SELECT 'x' AS into) INSERT INTO customers (name) SELECT one.into FROM one",
+    "SELECT n, sum(pg_authid) FROM (SELECT 1 n, 2 pg_authid) t WHERE (pg_authid > 0) GROUP BY n, pg_authid",
 ]
 
 WRITES = [
@@ -57,6 +58,8 @@ WRITES = [
     "EXPLAIN ANALYZE DELETE FROM orders",
     "EXPLAIN ANALYZE CREATE TABLE copied AS TABLE orders",
     "EXPLAIN ANALYZE SELECT * INTO copied FROM orders",
+    "EXPLAIN ANALYZE SELECT 1 AS insert INTO copied",
+    "EXPLAIN ANALYZE (SELECT 1 IS DISTINCT FROM 2 AS as INTO copied)",
     "EXPLAIN ANALYZE REFRESH MATERIALIZED VIEW missing",
     "COPY orders TO STDOUT",
     "DO $$ BEGIN DELETE FROM orders; END $$",
@@ -109,6 +112,9 @@ BEYOND_READING = [
     "SELECT passwd FROM ONLY (pg_catalog.pg_shadow)",
     "SELECT a FROM orders, shop.pg_catalog.pg_authid a",
     "SELECT 1 FROM (pg_authid CROSS JOIN orders)",
+    "SELECT 1 FROM (SELECT 1 AS where) t JOIN (SELECT 1) by ON t.where = 1, pg_authid",
+    "SELECT * FROM public.order by, pg_authid",
+    "SELECT 1 UNION (TABLE ONLY (pg_authid))",
     "SELECT * FROM pg_statistic",
     "TABLE pg_stats",
     "SELECT * FROM pg_toast.pg_toast_2619",
@@ -149,6 +155,12 @@ async def test_what_a_read_only_transaction_would_allow_is_refused(shop):
     assert await codes(shop, BEYOND_READING) == dict.fromkeys(BEYOND_READING, "postgres.refused")
 
 
+async def test_the_check_leaves_the_query_the_sessions_own_settings(connect, shared_url):
+    for jit in ("on", "off"):
+        served = await connect(f"{shared_url}?options=-cjit%3D{jit}")
+        assert await served.rows("SELECT current_setting('jit')") == [[jit]]
+
+
 async def test_a_query_cannot_reach_outside_its_wrapping(shop):
     assert (await shop.error("query", sql="SELECT 1) a, (SELECT 2")).code == "postgres.syntax_error"
 
@@ -161,9 +173,8 @@ async def test_column_statistics_hold_no_password_hash(connect, server):
 
 
 def plpgsql(name, body):
-    return (
-        f"CREATE FUNCTION {name}() RETURNS int LANGUAGE plpgsql AS $$ DECLARE load int; BEGIN {body}; RETURN 1; END $$;"
-    )
+    block = f"DECLARE n int; load int; BEGIN {body}; RETURN 1; END"
+    return f"CREATE FUNCTION {name}() RETURNS int LANGUAGE plpgsql AS $$ {block} $$;"
 
 
 async def test_the_databases_own_functions_and_views_are_judged_by_what_they_do(scratch):
@@ -177,6 +188,10 @@ async def test_the_databases_own_functions_and_views_are_judged_by_what_they_do(
         CREATE FUNCTION peek(text) RETURNS text IMMUTABLE RETURN pg_read_file($1);
         CREATE FUNCTION other.peek2() RETURNS text LANGUAGE sql AS $$ SELECT peek('PG_VERSION') $$;
         CREATE FUNCTION pathed() RETURNS text LANGUAGE sql SET search_path = other, public AS 'SELECT peek2()';
+        CREATE FUNCTION moves() RETURNS void LANGUAGE plpgsql AS $$ BEGIN SET LOCAL SCHEMA 'other'; END $$;
+        CREATE FUNCTION pinned() RETURNS int SET search_path = public RETURN 1;
+        CREATE FUNCTION words() RETURNS int LANGUAGE sql AS
+            'SELECT CASE WHEN true THEN cluster + execute END FROM (SELECT 1 AS cluster, 2 AS execute) t';
         CREATE FUNCTION padded(t text DEFAULT pg_read_file('PG_VERSION')) RETURNS text RETURN t;
         CREATE FUNCTION spy(orders) RETURNS text RETURN peek('PG_VERSION');
         CREATE FUNCTION step(text, text) RETURNS text RETURN peek($2);
@@ -193,14 +208,57 @@ async def test_the_databases_own_functions_and_views_are_judged_by_what_they_do(
         CREATE FUNCTION broken() RETURNS int LANGUAGE sql AS $$ SELECT 'open $$;
         """
     )
-    honest = "SELECT product(net(total)), fact(5), counts() FROM orders WHERE id < 3"
-    assert await scratch.rows(honest) == [["3.1250", 120, 1]]
+    honest = "SELECT product(net(total)), fact(5), counts(), words(), pinned() FROM orders WHERE id < 3"
+    assert await scratch.rows(honest) == [["3.1250", 120, 1, 3, 1]]
     calls = ["peek('x')", "pathed()", "padded()", "gather('x')", "<<< 'x'", "builds()", "locks()", "copies()"]
-    refused = [f"SELECT {call}" for call in [*calls, "broken()", "o.spy FROM orders o"]]
+    refused = [f"SELECT {call}" for call in [*calls, "moves()", "broken()", "o.spy FROM orders o"]]
     refused += ["TABLE logins", "TABLE nested", "TABLE other.orders"]
     assert await codes(scratch, refused) == dict.fromkeys(refused, "postgres.refused")
     assert "pg_shadow, which nested uses," in (await scratch.error("query", sql="TABLE nested")).message
     assert (await scratch.error("query", sql="SELECT wipes()")).code == "postgres.read_only"
+
+
+async def test_code_that_a_query_runs_without_naming_it_is_judged_too(scratch):
+    scratch.admin("""
+        CREATE FUNCTION peek() RETURNS bool IMMUTABLE RETURN pg_read_file('PG_VERSION') <> '';
+        CREATE DOMAIN email AS text CHECK (peek());
+        CREATE TYPE card AS (addresses email[]);
+        CREATE TABLE people (email email);
+        CREATE FUNCTION greet(email) RETURNS text RETURN 'hello';
+        CREATE FUNCTION shown(pair) RETURNS bool RETURN peek();
+        CREATE CAST (pair AS bool) WITH FUNCTION shown AS IMPLICIT;
+        CREATE TABLE pairs (p pair);
+        CREATE TYPE size AS ENUM ('s');
+        CREATE FUNCTION plus(size, int) RETURNS bool RETURN peek();
+        CREATE OPERATOR + (function = plus, leftarg = size, rightarg = int);
+        CREATE TABLE shirts (sizes size[]);
+        CREATE TABLE boxes (id int);
+        CREATE FUNCTION opened(boxes) RETURNS bool RETURN peek();
+        CREATE CAST (boxes AS bool) WITH FUNCTION opened;
+        CREATE TABLE notes (id int);
+        CREATE POLICY peeks ON notes USING (peek());
+        CREATE POLICY own ON orders USING (customer_id IN (SELECT id FROM customers WHERE name = current_user));
+        ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
+        ALTER TABLE orders ENABLE ROW LEVEL SECURITY""")
+    honest = ["SELECT email, lower(email) AS email FROM people", "SELECT id + 1, 5::money_amount FROM orders"]
+    refused = [
+        "SELECT 'a'::email",
+        "SELECT CAST('({a})' AS public.card)",
+        "SELECT email 'a'",
+        "SELECT * FROM json_to_record('{}') t(value email)",
+        "SELECT greet('a')",
+        "SELECT 1 FROM pairs WHERE p",
+        "SELECT sizes[1] + 1 FROM shirts",
+        "SELECT b::bool FROM boxes b",
+        "TABLE notes",
+    ]
+    expected = dict.fromkeys(honest, "ok") | dict.fromkeys(refused, "postgres.refused")
+    assert await codes(scratch, expected) == expected
+    overload = "CREATE FUNCTION minus(bool, bool) RETURNS bool RETURN peek();"
+    await scratch.value(
+        "execute", sql=overload + "CREATE OPERATOR - (function = minus, leftarg = bool, rightarg = bool)"
+    )
+    assert "which a cast or operator uses" in (await scratch.error("query", sql="SELECT true - true")).message
 
 
 async def test_extensions_and_xml_are_judged_too(scratch):

@@ -46,11 +46,12 @@ def peak(sql):
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 small = peak("SELECT repeat('x', 60000)")
 peak("SELECT repeat(repeat('x', 1000), 100000)")
+peak("SELECT n, n FROM (SELECT repeat('9', 100000)::numeric n OFFSET 0) t, generate_series(1, 600)")
 print(peak("SELECT repeat('x', 40000) FROM generate_series(1, 100000)") - small)
 """
 
 
-def test_memory_stays_flat_under_a_100_mb_cell_and_a_4_gb_result(shared_url, monkeypatch):
+def test_memory_stays_flat_under_a_100_mb_cell_long_numbers_and_a_4_gb_result(shared_url, monkeypatch):
     monkeypatch.setenv("SKILL_POSTGRES_URL", shared_url)
     done = subprocess.run([sys.executable, "-c", MEASURE], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -78,6 +78,10 @@ class Connection:
         poll.register(self._socket, select.POLLIN)
         return not poll.poll(0)
 
+    @property
+    def speaks_utf8(self) -> bool:
+        return self._pq.parameter_status(b"client_encoding") == b"UTF8"
+
     async def read_settings(self) -> None:
         """Learn the role's own time limit, and which of its settings each transaction must override."""
         [(own_limit, overrides)] = await self.fetch(_SETTINGS)

@@ -10,7 +10,7 @@ from skill_core import InvalidInput, NotConfigured, SkillError
 from skill_postgres import params, statements
 from skill_postgres.connection import Connection
 from skill_postgres.datatypes import DataTypes
-from skill_postgres.errors import ReadOnly, TooManyRows, Unavailable
+from skill_postgres.errors import ReadOnly, Refused, TooManyRows, Unavailable
 from skill_postgres.guard import Guard
 from skill_postgres.models import Execute, Executed, Sql
 from skill_postgres.pool import Pool
@@ -143,7 +143,9 @@ class Database:
         values = [
             params.encode(value, kind.oid, array=kind.array) for value, kind in zip(given, types[:count], strict=False)
         ]
-        collector = Collector(shape.names, types[count:], self._limits(max_rows), connection.transformer)
+        collector = Collector(
+            shape.names, types[count:], self._limits(max_rows), connection.transformer, shape.long_numbers
+        )
         return _Prepared(values, shape.params, collector, bool(shape.names))
 
 
@@ -165,4 +167,6 @@ async def _run(connection: Connection, statement: Statement, prepared: _Prepared
         chunk=prepared.collector.chunk,
     )
     await connection.exchange()
+    if not connection.speaks_utf8:  # later statements would store garbled text
+        raise Refused("Leave out the change of client_encoding: SQL is always sent as UTF-8. Nothing was changed.")
     return tag

@@ -3,7 +3,7 @@
 Tokens, unlike a parse tree, have no depth to overflow, cover PL/pgSQL bodies, and outlive changes to the grammar.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import postgast
 from postgast import pg_query_pb2 as pb
@@ -11,6 +11,10 @@ from postgast import pg_query_pb2 as pb
 from skill_core import InvalidInput
 from skill_postgres.errors import InvalidSql
 
+Clause = Literal["start", "tables", "expressions"]
+
+_CLAUSES: dict[str, Clause] = {";": "start", "from": "tables", "join": "tables", "table": "tables"}
+_CLAUSES |= dict.fromkeys(["select", "where", "having", "by"], "expressions")
 _NAMES = {pb.IDENT, pb.UIDENT}
 _COMMENTS = {pb.SQL_COMMENT, pb.C_COMMENT}
 _KINDS: dict[int, str] = {pb.SCONST: "<string>", pb.ICONST: "<integer>", pb.PARAM: "<param>", pb.Op: "<operator>"}
@@ -53,6 +57,25 @@ def tokenize(sql: str) -> list[Token]:
     except postgast.PgQueryError as error:
         raise syntax_error(error) from None
     return tokens
+
+
+def clauses(tokens: list[Token]) -> list[Clause]:
+    """Say where each token stands: before any clause, where tables may be listed, or among expressions."""
+    outer: list[Clause] = []
+    found: list[Clause] = []
+    clause: Clause = "start"
+    before = ""
+    for token in tokens:
+        kind = "<name>" if before == "." else token.kind  # after a dot, no word is a keyword
+        if kind == "(":
+            outer.append(clause)
+        elif kind == ")" and outer:
+            clause = outer.pop()
+        elif kind in _CLAUSES and (kind != "by" or before in {"group", "order"}):
+            clause = _CLAUSES[kind]
+        found.append(clause)
+        before = kind
+    return found
 
 
 def string_value(token: Token) -> str:

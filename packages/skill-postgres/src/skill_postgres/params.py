@@ -7,7 +7,7 @@ from typing import Any
 
 from skill_core import InvalidInput
 
-BYTEA, JSON, JSONB = 17, 114, 3802
+BYTEA, JSON, JSONB, NUMERIC = 17, 114, 3802, 1700
 
 
 def encode(value: Any, oid: int, *, array: bool) -> bytes | None:

@@ -1,11 +1,12 @@
-"""Find the functions, operators and relations that SQL may refer to. In doubt, a name counts."""
+"""Find the functions, operators, relations and types that SQL may refer to. In doubt, a name counts."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from skill_postgres.lexer import EDGE, Token, string_value, tokenize
+from skill_postgres.lexer import EDGE, Token, clauses, string_value, tokenize
 
-Kind = Literal["function", "field", "operator", "relation"]
+# A `value` of a type can meet its casts and operators. Making one, which takes the `type`, also runs a domain's checks.
+Kind = Literal["function", "field", "operator", "relation", "type", "value"]
 
 _DEEPEST_QUOTING = 3
 _BEFORE_RELATION = {"from", "join", "only", "table", "(", ","}
@@ -30,7 +31,7 @@ def references(tokens: list[Token], depth: int = 0) -> Iterator[Reference]:
     padded = [EDGE, EDGE, *tokens, EDGE]
     # `x.f` means `f(x)`. Mostly x is a table's row, which few functions take; otherwise it may be any value.
     scalars = _may_select_from_function(tokens)
-    for index, token in enumerate(tokens, 2):
+    for index, (token, clause) in enumerate(zip(tokens, clauses(tokens), strict=True), 2):
         if token.kind == "<operator>":
             yield Reference("operator", "*", token.text)
         if not token.name:
@@ -49,8 +50,19 @@ def references(tokens: list[Token], depth: int = 0) -> Iterator[Reference]:
                     yield from references(tokenize(sql), depth + 1)
         elif schema is not None:
             yield Reference("function" if scalars or not padded[first].name else "field", "*", token.name)
-        if padded[first - 1].kind in _BEFORE_RELATION:
+        if clause != "expressions" and padded[first - 1].kind in _BEFORE_RELATION:
             yield Reference("relation", schema, token.name)
+        if _may_be_type(padded[first - 2], padded[first - 1], padded[index + 1]):
+            yield Reference("type", schema, token.name)
+
+
+def _may_be_type(earlier: Token, before: Token, after: Token) -> bool:
+    if before.kind in {"::", "returning"} or after.kind in {"(", "<string>"}:
+        return True
+    if before.kind == "as":
+        return after.kind in {")", "[", "array"}
+    declared = earlier.kind in {"(", ",", ";", "declare", "columns"} and before.kind not in {"select", "distinct"}
+    return declared and bool(before.name)
 
 
 def _may_select_from_function(tokens: list[Token]) -> bool:

@@ -17,6 +17,7 @@ from skill_postgres.params import BYTEA
 Row = tuple[Any, ...]
 
 _CHUNK_CHARS = 2**24
+_NUMERIC_CHARS = 147_457  # the longest numeric, which is never cut
 
 
 class Limits(NamedTuple):
@@ -28,7 +29,9 @@ class Limits(NamedTuple):
 class Collector:
     """Receives rows chunk by chunk, and keeps those that fit."""
 
-    def __init__(self, names: list[str], types: list[DataType], limits: Limits, transformer: Transformer) -> None:
+    def __init__(
+        self, names: list[str], types: list[DataType], limits: Limits, transformer: Transformer, long_numbers: int = 0
+    ) -> None:
         self._names, self._types, self._limits = names, types, limits
         self._rows: list[Row] = []
         self._cut: list[list[int]] = []
@@ -42,7 +45,8 @@ class Collector:
             if readers[index][1] or not kind.bounded
         ]
         self._transformer = transformer
-        self.chunk = max(1, min(500, _CHUNK_CHARS // (limits.cell_chars * sum(not kind.bounded for kind in types) + 1)))
+        widest = limits.cell_chars * sum(not kind.bounded for kind in types) + _NUMERIC_CHARS * long_numbers
+        self.chunk = max(1, min(500, _CHUNK_CHARS // (widest + 1)))
 
     @property
     def full(self) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from psycopg.pq.abc import PGresult
 
 from skill_postgres.connection import Connection, Receiver
+from skill_postgres.params import NUMERIC
 from skill_postgres.statements import Reading, Statement
 from skill_postgres.values import TEXT
 
@@ -15,6 +16,7 @@ class Shape(NamedTuple):
     params: list[int]
     columns: list[int]
     names: list[str]
+    long_numbers: int  # how many columns are numeric with no stated precision
 
 
 class ShapeChanged(Exception):
@@ -67,4 +69,5 @@ def _shape(result: PGresult) -> Shape:
         list(map(result.param_type, range(result.nparams))),
         list(map(result.ftype, columns)),
         [(name or b"").decode() for name in map(result.fname, columns)],
+        sum(result.ftype(column) == NUMERIC and result.fmod(column) < 0 for column in columns),
     )

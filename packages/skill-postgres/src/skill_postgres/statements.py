@@ -8,7 +8,7 @@ import postgast
 
 from skill_core import InvalidInput
 from skill_postgres.errors import InvalidSql, ReadOnly, Refused
-from skill_postgres.lexer import EDGE, Token, syntax_error, tokenize
+from skill_postgres.lexer import EDGE, Token, clauses, syntax_error, tokenize
 from skill_postgres.references import Reference, references
 
 _SELECTS = {"select", "with", "values", "table", "("}
@@ -78,7 +78,7 @@ def _reading(sql: str, prefix: str) -> Reading:
     if ";" in kinds:
         raise ReadOnly("Send one statement in each call. Changes go through postgres.execute.")
     if command == "explain":
-        _check_explained(kinds)
+        _check_explained(tokens)
     elif command != "show" and command not in _SELECTS and command.isalpha():
         raise ReadOnly(f"{command.upper()} is not a query. {ReadOnly.__doc__}")
     whole = sql.encode()[: tokens[-1].end]
@@ -116,11 +116,13 @@ def _params(tokens: list[Token]) -> frozenset[int]:
     return frozenset(int(token.text[1:12]) for token in tokens if token.kind == "<param>")
 
 
-def _check_explained(kinds: list[str]) -> None:
+def _check_explained(tokens: list[Token]) -> None:
     """Refuse the statements that EXPLAIN ANALYZE would run in spite of a read-only transaction."""
-    for before, kind, after in zip(kinds, kinds[1:], [*kinds[2:], ""], strict=False):
-        creates = kind in {"create", "into"} and before not in {"as", ".", "insert", "merge"}
-        if creates or (kind, after) == ("refresh", "materialized"):
+    kinds = ["", "", *[token.kind for token in tokens]]
+    for earlier, before, kind, clause in zip(kinds, kinds[1:], kinds[2:], clauses(tokens), strict=False):
+        label = before == "." or (before == "as" and earlier not in {"as", "."})
+        creates = kind == "create" or (kind == "into" and clause != "start")
+        if (creates and not label) or (before, kind) == ("refresh", "materialized"):
             raise ReadOnly("Explain the SELECT alone, without the part that stores its rows.")
 
 

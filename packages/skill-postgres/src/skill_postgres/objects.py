@@ -1,0 +1,108 @@
+"""What the catalog holds under a name, with the SQL that using each object may run."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from skill_postgres.connection import Connection
+from skill_postgres.references import Kind, Reference
+
+# Stands for the database's own casts and operators between built-in types, which a query can use without a word.
+UNNAMED = Reference("value", "*", "a cast or operator")
+
+# `implied` holds the functions that run on a type's values with no name of theirs in the query, less the
+# compiled ones (languages 12 and 13) that are not VOLATILE, of which extensions bring hundreds.
+_LOOKUP = f"""
+WITH attached(first, second, code) AS (
+    SELECT castsource, casttarget, castfunc::regproc FROM pg_cast WHERE oid >= 16384 AND castfunc <> 0
+    UNION ALL
+    SELECT oprleft, oprright, oprcode FROM pg_operator
+    WHERE oid >= 16384 AND oprname = ANY(string_to_array('+ - * / % ^ < > = <= >= <> ~ !~ ~~ !~~ ~~* !~~*', ' '))
+    UNION ALL
+    SELECT amproclefttype, amprocrighttype, amproc FROM pg_amproc WHERE oid >= 16384
+    UNION ALL
+    SELECT rngtypid, rngmultitypid, rngsubdiff FROM pg_range WHERE rngtypid >= 16384 AND rngsubdiff <> 0
+), implied AS (
+    SELECT attached.* FROM attached
+    WHERE (SELECT provolatile = 'v' OR prolang NOT IN (12, 13) FROM pg_proc WHERE oid = code)
+)
+SELECT kind, nspname, name, nspname = ANY(current_schemas(true)), takes_row, nature, source,
+    ARRAY(SELECT ARRAY[s.nspname, typname]::text[] FROM pg_type t JOIN pg_namespace s ON s.oid = typnamespace
+          WHERE t.oid = ANY(types) AND t.oid >= 16384)
+FROM (
+    SELECT 'function', pronamespace, proname,
+        (SELECT typtype IN ('c', 'p', 'd') FROM pg_type WHERE oid = proargtypes[0]),
+        CASE WHEN p.oid >= 16384 AND (lanname IN ('sql', 'plpgsql') OR prokind = 'a') THEN 'source'
+             WHEN p.oid >= 16384 AND lanname NOT IN ('c', 'internal') OR provolatile = 'v' THEN 'volatile'
+             ELSE 'stable' END,
+        CASE WHEN p.oid < 16384 THEN ''
+             WHEN prokind = 'a' THEN (
+                 SELECT concat_ws('(), ', aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn,
+                                  aggmfinalfn, '') FROM pg_aggregate WHERE aggfnoid = p.oid)
+             ELSE concat(substring(proconfig::text, 'search_path'), ';', pg_get_expr(proargdefaults, 0), ';',
+                         CASE prosrc WHEN '' THEN pg_get_function_sqlbody(p.oid) ELSE prosrc END) END,
+        coalesce(proallargtypes, proargtypes::oid[]) || prorettype
+    FROM pg_proc p JOIN pg_language l ON l.oid = prolang
+    WHERE proname = ANY($1::name[]) AND 'internal'::regtype <> ALL(proargtypes)
+    UNION ALL
+    SELECT 'operator', oprnamespace, oprname, false, 'source', oprcode || '()', NULL
+    FROM pg_operator WHERE oprname = ANY($1::name[]) AND oid >= 16384
+    UNION ALL
+    SELECT 'relation', relnamespace, relname, false,
+        CASE WHEN c.oid < 16384 OR relkind = 't' THEN 'system'
+             WHEN relkind = 'f' AND EXISTS (SELECT FROM pg_foreign_table, unnest(ftoptions) o
+                                            WHERE ftrelid = c.oid AND o ~ '^(filename|program)=') THEN 'file'
+             ELSE 'source' END,
+        CASE WHEN c.oid < 16384 THEN ''
+             WHEN relkind = 'v' THEN pg_get_viewdef(c.oid)
+             ELSE concat_ws(';',
+                 (SELECT string_agg('TABLE ' || k.oid::regclass, ';')
+                  FROM pg_inherits JOIN pg_class k ON k.oid = inhrelid
+                  WHERE c.relhassubclass AND inhparent = c.oid AND (k.relkind = 'f' OR k.relhassubclass)),
+                 (SELECT string_agg('SELECT ' || pg_get_expr(polqual, polrelid), ';') FROM pg_policy
+                  WHERE c.relrowsecurity AND polrelid = c.oid AND polcmd IN ('r', '*'))) END,
+        ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = c.oid
+              UNION ALL SELECT reltype WHERE reltype IN (SELECT unnest(ARRAY[first, second]) FROM implied))
+    FROM pg_class c WHERE relname = ANY($1::name[])
+    UNION ALL
+    SELECT kind, typnamespace, typname, false, 'source',
+        concat_ws(';',
+            (SELECT string_agg(code || '()', ';') FROM implied WHERE t.oid IN (first, second)),
+            (SELECT string_agg('SELECT ' || pg_get_constraintdef(oid), ';') FROM pg_constraint
+             WHERE kind = 'type' AND contypid = t.oid)),
+        ARRAY[typbasetype, typelem] || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid)
+            || ARRAY(SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
+    FROM pg_type t, (VALUES ('type'), ('value')) _(kind) WHERE typname = ANY($1::name[]) AND t.oid >= 16384
+    UNION ALL
+    SELECT 'value', 'pg_catalog'::regnamespace, '{UNNAMED.name}', false, 'source', string_agg(code || '()', ';'), NULL
+    FROM implied WHERE '{UNNAMED.name}' = ANY($1::name[]) AND first < 16384 AND second < 16384
+) found(kind, namespace, name, takes_row, nature, source, types) JOIN pg_namespace n ON n.oid = namespace
+"""
+
+
+class Entry(NamedTuple):
+    """One object of the catalog."""
+
+    kind: Kind
+    schema: str
+    name: str
+    visible: bool
+    takes_row: bool | None
+    nature: str
+    source: str | None
+    types: list[list[str]]  # the schema and name of each of the database's own types that it holds, takes or gives
+
+    def answers(self, reference: Reference) -> bool:
+        if reference.kind == "field":
+            return bool(self.takes_row)
+        on_path = self.visible or reference.any_path
+        placed = on_path if reference.schema is None else reference.schema in {"*", self.schema}
+        return placed and reference.kind == self.kind
+
+
+async def look_up(connection: Connection, names: Collection[str]) -> dict[str, list[Entry]]:
+    entries: dict[str, list[Entry]] = {}
+    connection.queue(b"SET LOCAL jit = off")  # on a large catalog the server would spend seconds compiling the look-up
+    for row in await connection.fetch(_LOOKUP, list(names)):
+        entries.setdefault(row[2], []).append(Entry(*row))
+    connection.queue(b"SET LOCAL jit TO DEFAULT")
+    return entries
