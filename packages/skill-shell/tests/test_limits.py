@@ -76,11 +76,15 @@ def test_a_command_dies_with_its_host(sandbox, folder, monkeypatch):
     mark = new_mark()
     monkeypatch.setenv("TMPDIR", str(folder))
     with start_host(pwd.getpwuid(os.geteuid()).pw_name) as host:
-        request = ["run", {"command": f"sleep {mark} & sleep {mark}; :"}, {"sandbox": sandbox}]
+        request = [
+            "run",
+            {"command": f"touch file; setsid sleep {mark} & timeout 20 sleep {mark} & sleep {mark}; :"},
+            {"sandbox": sandbox},
+        ]
         print(json.dumps(request), file=host.stdin, flush=True)
-        assert eventually(lambda: len(sleeping(mark)) == 2)
+        assert eventually(lambda: len(sleeping(mark)) == 3)
         host.kill()
-    assert eventually(lambda: not sleeping(mark))
+    assert eventually(lambda: not sleeping(mark) and not list(folder.iterdir()))
 
 
 async def test_one_process_cannot_take_more_memory_than_allowed(box):

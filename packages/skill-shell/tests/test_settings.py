@@ -40,6 +40,12 @@ async def test_configured_variables_reach_exec_alone(landlock, monkeypatch):
     assert (await landlock.run(command)).stdout == "0\n"
 
 
+async def test_the_cut_in_a_long_stream_shows_no_part_of_a_secret(landlock):
+    command = "printf '%s%032d%s%0500d%s%032d%s' $TOKEN 0 $TOKEN 0 $TOKEN 0 $TOKEN"
+    done = await landlock.exec(command, secrets={"TOKEN": "twelve-chars"}, max_output=100)
+    assert done.stdout == f"***{0:032}\n[… 524 bytes left out …]\n{0:032}***"
+
+
 @pytest.mark.parametrize("setting", ["SKILL_SHELL_WORKSPACE", "SKILL_SHELL_READ_ONLY"])
 async def test_the_hosts_own_state_cannot_be_handed_to_commands(setting, monkeypatch):
     monkeypatch.setenv(setting, os.environ["SKILLS_HOME"])

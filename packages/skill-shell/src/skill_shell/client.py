@@ -15,7 +15,6 @@ from skill_shell.runner import run
 from skill_shell.settings import ShellSettings
 from skill_shell.streams import pipe
 
-MASK = "***"
 SANDBOXES = ("bubblewrap", "landlock")
 REMEDY = (
     "Use Linux 6.2 or later with Landlock, or install bubblewrap 0.8 or later and allow it user namespaces. "
@@ -43,12 +42,12 @@ class Shell:
         if not settings.workspace:
             raise NotConfigured("Set SKILL_SHELL_WORKSPACE to the folder that shell.exec may change.")
         env = settings.variables | command.env
-        job = dataclasses.replace(self._job(command), env=env, workspace=settings.workspace, network=settings.network)
+        secrets = [value.get_secret_value() for value in settings.secrets.values()]
+        job = dataclasses.replace(
+            self._job(command), env=env, workspace=settings.workspace, network=settings.network, secrets=secrets
+        )
         async with self._slots:
-            outcome = await _run_in(await self._sandbox_for_exec(), job)
-        for secret in sorted((value.get_secret_value() for value in settings.secrets.values()), key=len, reverse=True):
-            outcome.stdout, outcome.stderr = outcome.stdout.replace(secret, MASK), outcome.stderr.replace(secret, MASK)
-        return outcome
+            return await _run_in(await self._sandbox_for_exec(), job)
 
     async def sandbox(self) -> str:
         """The name of the sandbox in use: the first that proved able to run a command."""

@@ -18,3 +18,5 @@ class Job:
     env: Mapping[str, str]
     workspace: Path | None = None
     network: bool = False
+    secrets: Sequence[str] = ()
+    """Values to mask in the output."""

@@ -4,7 +4,6 @@ import select
 import subprocess
 from collections.abc import Sequence
 from contextlib import ExitStack
-from io import FileIO
 
 from skill_shell import launcher
 from skill_shell.errors import SandboxFailed
@@ -44,7 +43,7 @@ def run(sandbox: Sandbox, job: Job, cancelled: int) -> Outcome:
         try:
             with sandbox(job, spawn) as running:
                 streams.send(orders, launcher.orders(job, running))
-                limit = _attend(job, running, streams, cancelled, their_orders)
+                limit = _attend(job, running, streams, cancelled)
         except OSError as error:
             raise SandboxFailed(f"The sandbox failed: {error}", uncertain=streams.started) from error
         streams.drain()
@@ -60,7 +59,7 @@ def run(sandbox: Sandbox, job: Job, cancelled: int) -> Outcome:
     )
 
 
-def _attend(job: Job, running: Running, streams: Streams, cancelled: int, lifeline: FileIO) -> Limit | None:
+def _attend(job: Job, running: Running, streams: Streams, cancelled: int) -> Limit | None:
     endings = {cancelled, running.exited}
     for fd in (*endings, *running.questions):
         streams.poll.register(fd, select.POLLIN)
@@ -79,5 +78,4 @@ def _attend(job: Job, running: Running, streams: Streams, cancelled: int, lifeli
             if limit := watchdog.look():
                 return limit
         elif streams.started and running.processes:
-            running.tie(lifeline.fileno())
             watchdog = Watchdog(job.settings, running.processes, running.unbounded_folder)

@@ -24,7 +24,7 @@ class Streams:
     def __init__(self, job: Job, stack: ExitStack) -> None:
         self.poll = select.poll()
         self.started = False
-        self.stdout, self.stderr = HeadAndTail(job.settings.max_output), HeadAndTail(job.settings.max_output)
+        self.stdout, self.stderr = (HeadAndTail(job.settings.max_output, job.secrets) for _ in range(2))
         (their_in, self._stdin), (out, their_out), (err, their_err) = pipe(stack), pipe(stack), pipe(stack)
         self.theirs = their_in, their_out, their_err
         self._unsent: dict[int, memoryview] = {}

@@ -4,10 +4,10 @@ A process can leave its group only by asking the supervisor, so the groups recor
 a group is atomic, which leaves a forking process no way to stay ahead.
 """
 
-import fcntl
 import os
 import select
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from subprocess import Popen
@@ -18,12 +18,15 @@ PROC = Path("/proc")
 
 
 class Family:
-    def __init__(self, first: Popen[bytes]) -> None:
+    """`announce` hears of every change to the groups, and of a new one before it has a member."""
+
+    def __init__(self, first: Popen[bytes], announce: Callable[[set[int]], None]) -> None:
         self._first = first
-        self._groups = {first.pid}
+        self._announce = announce
+        self._record({first.pid})
 
     def adopt_group(self, leader: int) -> None:
-        self._groups.add(leader)
+        self._record(self._groups | {leader})
 
     def has_group(self, group: int) -> bool:
         return group in self._groups
@@ -36,15 +39,12 @@ class Family:
 
     def processes(self) -> list[Path]:
         # The number of a group that has died out may be given to a stranger.
-        self._groups = {group for group in self._groups if self.has(group) or _signal(group, 0)}
+        self._record({group for group in self._groups if self.has(group) or _signal(group, 0)})
         return [entry for entry in PROC.iterdir() if entry.name.isdigit() and self.has(int(entry.name))]
 
-    def tie(self, lifeline: int) -> None:
-        """Have the kernel kill the first group when the pipe loses its writer, as it does when the host dies."""
-        with suppress(ProcessLookupError):
-            fcntl.fcntl(lifeline, fcntl.F_SETOWN, -self._first.pid)
-            fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-            fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    def _record(self, groups: set[int]) -> None:
+        self._groups = groups
+        self._announce(groups)
 
     def end(self, listener: int) -> None:
         """Kill them all and wait. The filter's `listener` hangs up when the last one is gone."""

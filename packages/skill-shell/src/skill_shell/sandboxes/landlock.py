@@ -20,6 +20,7 @@ from skill_shell.sandboxes.running import Running, Spawn
 from skill_shell.sandboxes.scratch import scratch_folder
 from skill_shell.sandboxes.supervisor import Supervisor
 from skill_shell.sandboxes.system import DEVICES, system_paths
+from skill_shell.sandboxes.undertaker import undertaker
 from skill_shell.watchdog import machine_tasks
 
 COVERS_TRUNCATION, COVERS_SIGNALS = 3, 6
@@ -41,11 +42,11 @@ def start(job: Job, spawn: Spawn) -> Iterator[Running]:
     program = syscalls.for_landlock(root=os.geteuid() == 0, network=job.network, scoped=abi >= COVERS_SIGNALS)
     # This thread will act for the command, so it may have no more privilege than the command has.
     kernel.drop_capabilities()
-    with scratch_folder() as scratch:
+    with scratch_folder() as scratch, undertaker(Path(scratch).parent) as announce:
         writable = [Path(scratch), *filter(None, [job.workspace])]
         with _ruleset(job, writable, abi) as ruleset:
             process, listener = _spawn_confined(spawn, ruleset, program)
-        family = Family(process)
+        family = Family(process, announce)
         with listener, process, kernel.process_descriptor(process.pid) as exited:
             try:
                 yield Running(
@@ -57,7 +58,6 @@ def start(job: Job, spawn: Spawn) -> Iterator[Running]:
                     processes=family.processes,
                     unbounded_folder=scratch,
                     questions={listener.fileno(): Supervisor(listener, family, writable).answer},
-                    tie=family.tie,
                 )
             finally:
                 family.end(listener.fileno())

@@ -26,8 +26,6 @@ class Running:
     """A scratch folder whose size the kernel does not limit."""
     questions: Mapping[int, Callable[[], None]] = field(default_factory=dict)
     """Descriptors on which the command waits for an answer, each with the function that gives one."""
-    tie: Callable[[int], None] = lambda lifeline: None
-    """Makes the command die with the host, given the command's end of a pipe that only the host writes to."""
 
 
 Spawn = Callable[[Sequence[str], Sequence[int], bool], Popen[bytes]]
