@@ -73,13 +73,16 @@ class HttpClient:
             client_options["verify"] = _trusting(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
         # httpx's pool slows down badly when requests queue inside it, so they queue here.
         self._slots = asyncio.Semaphore(concurrency)
-        self._client = httpx.AsyncClient(
-            base_url=base_url,
-            headers={"accept-encoding": "gzip", **(headers or {})},
-            limits=httpx.Limits(max_connections=concurrency, max_keepalive_connections=concurrency),
-            timeout=httpx.Timeout(timeout, connect=5),
+        self._options: dict[str, Any] = {
+            "base_url": base_url,
+            "headers": {"accept-encoding": "gzip", **(headers or {})},
+            "limits": httpx.Limits(max_connections=None, max_keepalive_connections=concurrency),
+            "timeout": httpx.Timeout(timeout, connect=5),
             **client_options,
-        )
+        }
+        self._client = httpx.AsyncClient(**self._options)
+        self._options["cookies"] = self._client.cookies.jar
+        self._idle, self._open = [self._client], {self._client}
 
     async def request(self, method: str, url: str, *, write: bool | None = None, **options: Any) -> httpx.Response:
         """Send once, and read the whole reply. Pass `write=False` for a POST that changes nothing."""
@@ -121,7 +124,22 @@ class HttpClient:
         raise error
 
     async def _send(self, request: httpx.Request, auth: Any) -> httpx.Response:
-        response = await self._client.send(request, auth=auth, stream=True)
+        """A cancellation can strand a connection in httpx's pool for good, so no two requests share a pool at once."""
+        client = self._idle.pop() if self._idle else httpx.AsyncClient(**self._options)
+        self._open.add(client)
+        try:
+            return await self._read(await client.send(request, auth=auth, stream=True))
+        except asyncio.CancelledError:
+            # A transport that was given to us is shared, and closing it would cut off the other requests.
+            if "transport" not in self._options:
+                self._open.discard(client)
+                await client.aclose()
+            raise
+        finally:
+            if client in self._open:
+                self._idle.append(client)
+
+    async def _read(self, response: httpx.Response) -> httpx.Response:
         chunks, size = [], 0
         try:
             async for chunk in response.aiter_bytes():
@@ -150,7 +168,8 @@ class HttpClient:
         return self._unavailable(details={"reason": reason}, retry_after=wait, transient=not maybe, uncertain=maybe)
 
     async def aclose(self) -> None:
-        await self._client.aclose()
+        for client in list(self._open):
+            await client.aclose()
 
     async def __aenter__(self) -> Self:
         return self
