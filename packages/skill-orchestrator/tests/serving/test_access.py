@@ -162,6 +162,11 @@ async def test_an_outage_of_the_issuer_is_not_blamed_on_the_token_and_new_keys_a
     issuer.keys["next"] = rsa.generate_private_key(65537, 2048)
     assert (await http.get("/me", headers=issuer.token("next", algorithm="RS256"))).status_code == 200
 
+    monkeypatch.setattr(jwts, "OUTAGE_SECONDS", 600)
+    issuer.script.append(Reply(status=500))
+    assert (await http.get("/me", headers=issuer.token("unknown", issuer.keys["first"]))).status_code == 503
+    assert (await http.get("/me", headers=issuer.token(sub="bob"))).status_code == 200
+
 
 async def test_an_mcp_client_is_led_to_the_issuer(serve, issuer, connect):
     anyone = await connect((await serve(config=issuer.config(scopes={"staff": ["orders"]}))).address, token=None)

@@ -1,5 +1,6 @@
-"""`skills serve` beside FastAPI, each in one process on uvicorn with uvloop and httptools. `soak` holds 256 connections.
+"""`skills serve` beside FastAPI, each in one process on uvicorn with uvloop and httptools.
 
+With the argument `soak`, it holds 256 connections for a minute instead.
 The client shares the machine, so the clock is the servers' CPU time, whose inverse is the most that one core can serve.
 """
 

@@ -62,6 +62,10 @@ class Jwts:
     async def _key(self, header: dict[str, Any]) -> Any:
         if header.get("alg") not in ALGORITHMS:
             raise Unauthorized()
+        cached: Any = self._keys.jwk_set_cache and self._keys.jwk_set_cache.get()
+        for key in cached.keys if cached else ():
+            if key.key_id == header.get("kid", "") and key.public_key_use in ("sig", None):
+                return key.key
         # One at a time, so that a flood of made-up tokens costs one thread, and the issuer one request.
         async with self._turn:
             if time.monotonic() >= self._down_until:

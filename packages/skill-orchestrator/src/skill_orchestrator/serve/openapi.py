@@ -12,15 +12,30 @@ from skill_core import Caller, Skill
 from skill_core.hosting import Schema, subschemas
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.serve.calls import asking
-from skill_orchestrator.serve.openapi_fixed import COMPONENTS, FAILURES, PARAMETERS, PATHS, content, object_of, ref
+from skill_orchestrator.serve.openapi_fixed import (
+    COMPONENTS,
+    FAILURES,
+    PARAMETERS,
+    PATHS,
+    SCHEMAS,
+    content,
+    object_of,
+    ref,
+)
 
 _DEFINITION = re.compile(r"#/(\$defs|definitions)/([^/]+)")
 _ABOUT = "Call a skill by posting its arguments. A Request-Timeout header, in seconds, can shorten its timeout."
 
 
 class _Described(NamedTuple):
-    operation: dict[str, Any]
-    schemas: dict[str, Schema]
+    """As JSON members, so that a large catalog is joined and not written anew."""
+
+    operation: bytes
+    schemas: bytes
+
+
+def _members(mapping: dict[str, Any]) -> bytes:
+    return to_json(mapping)[1:-1]
 
 
 class OpenApi:
@@ -30,25 +45,19 @@ class OpenApi:
         self._info = {"title": "Skills", "description": _ABOUT, "version": version("skill-orchestrator")}
 
     async def document(self, caller: Caller, server: str) -> bytes:
-        paths, schemas = {}, dict(COMPONENTS["schemas"])
+        paths, schemas = [], [_members(SCHEMAS)]
         for skill in (await self._skills.offer(caller))[0]:
             if (described := self._described.get(skill)) is None:
                 described = self._described[skill] = _describe(skill)
             is_default = await self._skills.resolve(skill.name, asking(caller)) is skill
             target = skill.name if is_default else f"{skill.name}@{skill.version}"
             id = skill.tool_name if is_default else f"{skill.tool_name}-v{skill.version.replace('.', '_')}"
-            paths[f"/skills/{target}"] = {"post": {"operationId": id, **described.operation}}
-            schemas |= described.schemas
-        return to_json(
-            {
-                "openapi": "3.1.0",
-                "info": self._info,
-                "servers": [{"url": server}],
-                "security": [{"bearer": []}],
-                "paths": paths | PATHS,
-                "components": COMPONENTS | {"schemas": schemas},
-            }
-        )
+            head = f'"/skills/{target}":{{"post":{{"operationId":"{id}",'
+            paths.append(b"%b%b}}" % (head.encode(), described.operation))
+            schemas.append(described.schemas)
+        top = {"openapi": "3.1.0", "info": self._info, "servers": [{"url": server}], "security": [{"bearer": []}]}
+        parts = _members(top), b",".join([*paths, _members(PATHS)]), _members(COMPONENTS), b",".join(schemas)
+        return b'{%b,"paths":{%b},"components":{%b,"schemas":{%b}}}' % parts
 
 
 def _describe(skill: Skill) -> _Described:
@@ -69,7 +78,8 @@ def _describe(skill: Skill) -> _Described:
         "requestBody": {"required": bool(contract.input.get("required")), "content": {"application/json": body}},
         "responses": {"200": {"description": "The skill's answer.", "content": content(result)}, **FAILURES},
     }
-    return _Described(operation, _hoist(f"{name}-input", contract.input) | _hoist(f"{name}-output", contract.output))
+    schemas = _hoist(f"{name}-input", contract.input) | _hoist(f"{name}-output", contract.output)
+    return _Described(_members(operation), _members(schemas))
 
 
 def _hoist(name: str, schema: Schema) -> dict[str, Schema]:

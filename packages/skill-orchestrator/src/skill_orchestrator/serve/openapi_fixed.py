@@ -63,23 +63,21 @@ COMPONENTS: dict[str, Any] = {
     "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
     "parameters": {"IdempotencyKey": _KEY},
     "responses": {f"Status{status}": _failure(status) for status in _CODES},
-    "schemas": {
-        "Meta": object_of(
-            skill=_TEXT, version=_TEXT, request_id=_TEXT, attempts=_COUNT, duration_ms={"type": "number"}
-        ),
-        "Failure": object_of(
-            ok={"const": False},
-            error=object_of(code=_TEXT, message=_TEXT, retryable=_FLAG, details=_OBJECT),
-            meta=_OBJECT,
-        ),
-        "Contract": object_of(
-            name=_TEXT, version=_TEXT, description=_TEXT, effect=_TEXT, input=_OBJECT, output=_OBJECT, ready=_FLAG
-        ),
-        "Health": object_of(ok=_FLAG, status={**_OBJECT, "additionalProperties": _TEXT}, problems=_OBJECT),
-        "Approval": object_of(
-            id=_TEXT, caller=_TEXT, skill=_TEXT, version=_TEXT, arguments={}, reason=_TEXT, state=_TEXT, expires=_MAYBE
-        ),
-    },
+}
+SCHEMAS = {
+    "Meta": object_of(skill=_TEXT, version=_TEXT, request_id=_TEXT, attempts=_COUNT, duration_ms={"type": "number"}),
+    "Failure": object_of(
+        ok={"const": False},
+        error=object_of(code=_TEXT, message=_TEXT, retryable=_FLAG, details=_OBJECT),
+        meta=_OBJECT,
+    ),
+    "Contract": object_of(
+        name=_TEXT, version=_TEXT, description=_TEXT, effect=_TEXT, input=_OBJECT, output=_OBJECT, ready=_FLAG
+    ),
+    "Health": object_of(ok=_FLAG, status={**_OBJECT, "additionalProperties": _TEXT}, problems=_OBJECT),
+    "Approval": object_of(
+        id=_TEXT, caller=_TEXT, skill=_TEXT, version=_TEXT, arguments={}, reason=_TEXT, state=_TEXT, expires=_MAYBE
+    ),
 }
 
 _STAT = object_of(skill=_TEXT, version=_TEXT, calls=_COUNT, failures=_COUNT, codes=_OBJECT)

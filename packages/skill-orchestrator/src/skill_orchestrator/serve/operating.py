@@ -1,6 +1,7 @@
 """The routes for operators: probes, metrics, approvals and the audit trail."""
 
 from collections.abc import Callable
+from time import monotonic
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import Field
@@ -16,6 +17,7 @@ from skill_orchestrator.serve.lookups import Limit, Query, Text, caller_of, heal
 from skill_orchestrator.serve.statuses import PRIVATE, NotFound, reply
 from skill_orchestrator.serve.tokens import OBSERVE
 
+READY_SECONDS = 1.0
 _NO_REQUEST = "No request has this id. It may have expired or been used."
 
 
@@ -30,6 +32,7 @@ class AuditQuery(Query):
 class Operating:
     def __init__(self, skills: Orchestrator, is_draining: Callable[[], bool]) -> None:
         self._skills, self._is_draining = skills, is_draining
+        self._is_ready, self._ready_until = False, 0.0
         self.routes = [
             Route("/health", self.alive),
             Route("/ready", self.ready),
@@ -47,8 +50,11 @@ class Operating:
         return reply({"ok": True})
 
     async def ready(self, request: Request) -> Response:
-        """Anyone may ask, so the answer names nothing."""
-        ok = not self._is_draining() and (await self._skills.readiness()).ok
+        """Anyone may ask, so the answer names nothing, and asking often costs no more."""
+        if monotonic() >= self._ready_until and not self._is_draining():
+            self._is_ready = (await self._skills.readiness()).ok
+            self._ready_until = monotonic() + READY_SECONDS
+        ok = self._is_ready and not self._is_draining()
         return reply({"ok": ok}, 200 if ok else 503)
 
     async def status(self, request: Request) -> Response:
