@@ -126,8 +126,10 @@ async def test_tls_is_verified_against_the_configured_bundle(moto, monkeypatch, 
     async with Relay(moto.url, tls) as secure:
         monkeypatch.setenv("AWS_ENDPOINT_URL_S3", secure.url)
         assert "AWS_CA_BUNDLE" in (await list_objects(NOTHING)).error.message
-        monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "ca.pem"))
-        assert (await list_objects(NOTHING)).ok
+        for variable in ("AWS_CA_BUNDLE", "REQUESTS_CA_BUNDLE"):
+            with monkeypatch.context() as patch:
+                patch.setenv(variable, str(tmp_path / "ca.pem"))
+                assert (await list_objects(NOTHING)).ok
 
 
 async def test_the_standard_proxy_variables_are_honoured(relay, monkeypatch):

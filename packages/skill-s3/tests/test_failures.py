@@ -25,6 +25,33 @@ async def test_a_refusal_has_its_code_and_is_not_retried(on_moto, relay, reply, 
     assert await on_moto.code(stat, "a") == code
 
 
+@pytest.mark.parametrize(
+    ("reply", "code", "applied"),
+    [
+        (refuse(200, "AccessDenied"), "s3.access_denied", "no"),
+        (refuse(200, "InternalError"), "outcome_unknown", "unknown"),
+        (answer(200, b"<p>Sign in first"), "outcome_unknown", "unknown"),
+    ],
+)
+async def test_a_200_that_does_not_confirm_a_change_is_no_success(on_moto, relay, reply, code, applied):
+    on_moto.put("old", b"1")
+    relay.on("^(PUT|DELETE)", reply)
+    for result in (await on_moto.call(write, "new", content="2"), await on_moto.call(delete, "old")):
+        assert (result.error.code, result.meta["applied"]) == (code, applied)
+
+
+async def test_an_object_is_found_behind_a_gateway_that_refuses_head(on_moto, relay):
+    on_moto.put("a", b"123")
+    relay.on("^HEAD", answer(405))
+    assert (await on_moto.value(stat, "a")).size == 3
+
+
+async def test_an_unreadable_date_does_not_spoil_a_read(on_moto, relay):
+    relay.on("", answer(200, b"text", ETag='"1"', Last_Modified="yesterday"))
+    found = await on_moto.value(read, "a")
+    assert (found.content, found.last_modified) == ("text", None)
+
+
 async def test_what_the_service_echoes_of_a_request_is_not_passed_on(on_moto, relay):
     relay.on("", refuse(403, "SignatureDoesNotMatch", "<CanonicalRequest>token:CANARY</CanonicalRequest>"))
     text = str((await on_moto.call(read, "a")).to_json())

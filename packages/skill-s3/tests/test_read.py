@@ -153,9 +153,3 @@ async def test_content_that_is_cut_short_is_fetched_again(on_moto, relay):
 async def test_a_web_page_at_the_endpoint_is_not_taken_for_an_object(on_moto, relay):
     relay.on("GET", answer(200, b"<html>Sign in</html>"))
     assert "is an S3 service" in (await on_moto.error(read, "a.txt")).message
-
-
-async def test_an_object_that_appears_between_two_requests_was_not_found(on_moto, relay):
-    on_moto.put("a", b"1")
-    relay.on("HEAD", answer(404))
-    assert await on_moto.code(stat, "a") == "s3.not_found"

@@ -1,6 +1,7 @@
 """What the service's answers mean: XML documents, errors and object headers."""
 
 from collections.abc import AsyncIterator, Mapping
+from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, ParseError, fromstring
@@ -114,7 +115,7 @@ def properties(at: Location, headers: Mapping[str, str]) -> Stat:
     size = headers.get("Content-Range", "").rpartition("/")[2] or headers.get("Content-Length", "")
     if not size.isdecimal() or "ETag" not in headers:
         raise Rejected("The answer lacks the object's size or etag. Check that the endpoint is an S3 service.")
-    stored, modified = description(headers), headers.get("Last-Modified")
+    stored = description(headers)
     return Stat(
         bucket=at.bucket,
         key=at.key,
@@ -122,9 +123,16 @@ def properties(at: Location, headers: Mapping[str, str]) -> Stat:
         etag=etag(headers["ETag"]),
         content_type=stored.get("content-type", "application/octet-stream"),
         content_encoding=stored.get("content-encoding") or None,
-        last_modified=parsedate_to_datetime(modified) if modified else None,
+        last_modified=_date(headers.get("Last-Modified", "")),
         metadata={name.removeprefix(_METADATA): value for name, value in stored.items() if name.startswith(_METADATA)},
     )
+
+
+def _date(header: str) -> datetime | None:
+    try:
+        return parsedate_to_datetime(header)
+    except ValueError:
+        return None
 
 
 def _text(header: str) -> str:

@@ -100,7 +100,9 @@ class Aws:
         request = client.head_bucket(Bucket=bucket)
         client.close()
         url, signing = request["url"].rstrip("/"), request["context"]["signing"]
-        bundle = get_cert_path(self._session.get_config_variable("ca_bundle") or True)
+        bundle = get_cert_path(
+            self._session.get_config_variable("ca_bundle") or os.environ.get("REQUESTS_CA_BUNDLE") or True
+        )
         self._routes[bucket] = Route(
             url=url,
             region=signing["region"],

@@ -71,8 +71,9 @@ class Client:
         try:
             headers = await self.wire.send(Request("HEAD", at.bucket, at.key))
         except (AccessDenied, Rejected):
-            await self.get(at, length=1)  # A refused HEAD has no body; this refusal says why.
-            raise NotFound() from None  # It has appeared since.
+            # A refused HEAD has no body. A GET says why, or gives the same headers; its content is left unread.
+            async with self.wire.open(Request("GET", at.bucket, at.key)) as response:
+                headers = response.headers
         if etag and answers.etag(headers.get("ETag")) != etag:
             raise Changed()
         return headers

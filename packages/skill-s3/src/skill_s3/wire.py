@@ -84,17 +84,16 @@ class Wire:
             raise answers.lost("the connection broke", changes=request.changes) from error
 
     async def send(self, request: Request) -> Mapping[str, str]:
-        """Return the headers of the answer."""
-        async with self.open(request) as response:
-            await answers.body(response)
-            return response.headers
+        """Return the headers of the answer. A gateway's own page may come with a 200, so a change needs more."""
+        headers, document, _ = await self._exchange(request)
+        confirmed = "ETag" in headers if request.method == "PUT" else not document.strip()
+        if request.changes and not confirmed:
+            raise answers.lost("its answer is not from S3", changes=True)
+        return headers
 
     async def document(self, request: Request, root: str) -> Element:
-        """Return an XML answer. S3 reports the failure of a slow operation inside a 200."""
-        async with self.open(request) as response:
-            answer = answers.parse(await answers.body(response))
-        if answer.tag == "Error":
-            raise answers.failure(200, answer, response.headers, request.headers, changes=request.changes)
+        """Return an XML answer."""
+        *_, answer = await self._exchange(request)
         if not answer.tag.startswith(root):
             raise answers.lost("its answer is not from S3, or is cut short", changes=request.changes)
         return answer
@@ -104,6 +103,14 @@ class Wire:
         allow.check(self.places, bucket, key)
         route = await self._aws.route(bucket)
         return await self._aws.presign(route, Request("GET", bucket, key).url(route.url), seconds)
+
+    async def _exchange(self, request: Request) -> tuple[Mapping[str, str], bytes, Element]:
+        """S3 reports the failure of a slow operation inside a 200."""
+        async with self.open(request) as response:
+            document = await answers.body(response)
+        if (answer := answers.parse(document)).tag == "Error":
+            raise answers.failure(200, answer, response.headers, request.headers, changes=request.changes)
+        return response.headers, document, answer
 
 
 async def _once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
