@@ -25,6 +25,9 @@ def home(request, tmp_path, monkeypatch):
     if not ("backend" in request.fixturenames and request.config.getoption("--live")):
         for name in [name for name in os.environ if name.upper().startswith("SKILL_CRM_")]:
             monkeypatch.delenv(name)
+        # The fakes speak plain HTTP, and loading the certificates would take longer than most tests.
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.setenv("SKILLS_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
 

@@ -71,9 +71,11 @@ class Session:
     def __init__(
         self, url: str, credential: str | Grant, classify: Callable[[httpx.Response], SkillError | None]
     ) -> None:
+        # httpx parses an address three times when it has to join it to a base.
+        self._url = url
         self._credential = credential
         self._classify = classify
-        self._http = HttpClient(unavailable=Unavailable, base_url=url, classify=self._failure)
+        self._http = HttpClient(unavailable=Unavailable, classify=self._failure)
         self._generation = 0
         # Callers that hold the same generation share one renewal, and its failure.
         self._token = alru_cache(maxsize=1)(self._renew)
@@ -100,7 +102,7 @@ class Session:
                 generation, token = await self._current()
                 try:
                     headers = {**given, "Authorization": f"Bearer {token}"}
-                    return await self._http.request(method, path, write=write, headers=headers, **options)
+                    return await self._http.request(method, self._url + path, write=write, headers=headers, **options)
                 except Rejected as error:
                     if of_record and error.details["status"] == 404:
                         raise NotFound() from None
@@ -128,7 +130,8 @@ class Session:
     async def _renew(self, generation: int) -> tuple[str, float]:
         grant = self._credential
         assert isinstance(grant, Grant)
-        response = await self._http.request("POST", grant.path, write=False, data=grant.form, auth=grant.basic)
+        url = self._url + grant.path
+        response = await self._http.request("POST", url, write=False, data=grant.form, auth=grant.basic)
         if not (granted := leniently(_Granted, response)):
             raise Unavailable("The CRM gave no access token. Check the URL setting.", transient=False)
         add_secret(granted.access_token)
