@@ -1,8 +1,16 @@
+import asyncio
+import signal
+import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import httpx
+import httpx2
 import pexpect
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 
 from skill_orchestrator import discover
 from skill_orchestrator.workflow import Workflow
@@ -134,3 +142,53 @@ def test_the_graph_shows_what_fits_requires_and_uses(cli, flow):
     assert fits in graph["edges"]
     drawn = cli("graph", "--format", "mermaid").stdout
     assert (drawn[:12], drawn.count("-->"), '[["workflow.flow@1"]]' in drawn) == ("flowchart LR", 2, True)
+
+
+async def test_ctrl_c_lets_the_write_in_flight_finish_and_pauses_the_run(workflows, flow, ledger, spawn, until):
+    Path("hold-write-a").touch()
+    process = spawn("run", flow(*ERASE), "--run-id", "r", "--yes")
+    await until(ledger)
+    process.send_signal(signal.SIGINT)
+    for _ in range(2):
+        before = (await workflows.runs.get("r")).updated
+        while (await workflows.runs.get("r")).updated == before:
+            assert process.poll() is None
+            await asyncio.sleep(0.05)
+    Path("hold-write-a").unlink()
+    assert process.wait() == 1
+    run = await workflows.runs.get("r")
+    assert (run.status, run.steps, ledger()) == ("paused", {"w": "done"}, ["write a"])
+
+
+async def test_a_run_started_over_http_is_followed_over_mcp_on_another_replica(flow, spawn, until, monkeypatch):
+    flow(*HELLO, ERASE[0], **KEYS)
+    Path("hold-write-a").touch()
+    monkeypatch.setenv("SKILLS_TOKEN", token := "t" * 32)
+    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
+        ports = [listener.getsockname()[1] for listener in (one, two)]
+    first, second = (f"http://127.0.0.1:{port}" for port in ports)
+    for port in ports:
+        spawn("serve", "--port", port)
+    headers = {"Authorization": f"Bearer {token}"}
+
+    async with httpx.AsyncClient(headers=headers, timeout=60, trust_env=False) as http:
+
+        async def are_up():
+            with suppress(httpx.ConnectError):
+                return [await http.get(f"{url}/health") for url in (first, second)]
+
+        await until(are_up)
+        started = await http.post(f"{first}/skills/runs.start", json={"workflow": "workflow.flow", "inputs": {"id": 2}})
+    run = started.json()["value"]
+    assert run["status"] == "running"
+    Path("hold-write-a").unlink()
+
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
+        Client(streamable_http_client(f"{second}/mcp", http_client=http)) as mcp,
+    ):
+
+        async def result():
+            return (await mcp.call_tool("runs_status", {"run_id": run["run_id"]})).structured_content["value"]
+
+        assert await until(result) == {"hello": "dear P2", "email": None}

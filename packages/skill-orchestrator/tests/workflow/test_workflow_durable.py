@@ -296,3 +296,25 @@ async def test_a_stint_that_was_taken_over_can_record_nothing_more(host, workflo
     assert (new.known, await slow.record("b", {"value": 2}, wait=True)) == ({"a": {"value": 1}}, False)
     await slow.close()
     await new.close()
+
+
+@pytest.mark.parametrize("cause", ["cancelled", "failed"])
+async def test_a_nested_run_ends_with_the_run_around_it(flow, ledger, cause):
+    flow(step("e", "erase"), name="inner")
+    path = flow("i: {skill: workflow.inner}", step("b", "read"), parallel=1)
+    if cause == "failed":
+        Path("refuse-read-b").touch()
+    async with discover() as skills:
+        workflows = Workflows(skills)
+        await workflows.run(path, run_id="r")
+        assert (
+            await workflows.runs.cancel("r") if cause == "cancelled" else await workflows.runs.get("r")
+        ).status == cause
+        assert ((await workflows.runs.get("r/i")).status, await skills.approvals.pending()) == ("cancelled", [])
+
+
+async def test_repeating_a_call_does_not_resume_a_run_that_was_paused(host, workflows, flow, ledger):
+    waiting = await workflows.run(path := flow(step("e", "erase")))
+    await workflows.runs.pause(waiting.meta["run_id"])
+    await host.approvals.approve(waiting.error.details["approval_id"])
+    assert ((await workflows.run(path)).code, ledger()) == ("run.stopped", [])

@@ -44,6 +44,8 @@ MISTAKES = {
     "an alias of itself": ("a: &a [*a]", 1, "outside itself"),
     "a bare expression": ("a: 1\nb: {c: ${{ inputs.x }}}", 2, "in quotes"),
     "a tab": ("a:\n\tb: 1", 2, "Indent with spaces"),
+    "a no-break space": ("a:\xa0b\nc: 1", 2, "no-break"),
+    "a fence": ("```yaml\na: 1", 1, "Markdown"),
     "an open quote": ("a: 'x", 1, "Check quotes"),
     "a Python tag": ("a: !!python/object/apply:os.getcwd []", 1, "not supported"),
     "two documents": ("a: 1\n---\nb: 2", 2, "one workflow"),

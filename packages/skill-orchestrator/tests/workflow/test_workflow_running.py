@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from skill_core import Effect, skill
-from skill_orchestrator import Orchestrator
+from skill_core import Effect, TimedOut, skill
+from skill_orchestrator import Orchestrator, Policy, discover
 from skill_orchestrator.workflow import Workflow, Workflows
 
 both_ways = pytest.mark.parametrize("durable", [False, True])
@@ -146,3 +146,27 @@ async def test_an_optional_step_that_is_switched_off_falls_back(host, workflows,
     optional = flow("a: {skill: people.get, with: {id: 1}, fallback: off}", output="<<< steps.a >>>")
     assert (await workflows.run(optional)).value == "off"
     assert (await workflows.run(flow("a: {skill: people.get, with: {id: 1}}"))).code == "disabled"
+
+
+async def test_a_fan_out_waits_for_a_rate_limit(flow):
+    path = flow("a: {skill: ledger.read, each: [a, b, c], with: {text: <<< item >>>}}", output="<<< steps.a >>>")
+    async with discover(policies=[Policy(match="ledger.read", rate="2/second")]) as skills:
+        assert (await Workflows(skills).run(path)).unwrap() == ["read:a", "read:b", "read:c"]
+
+
+async def test_a_step_that_ran_out_of_time_before_its_turn_lines_up_again(flow, ledger):
+    path = flow("a: {skill: ledger.write, each: [a, b, c, d], with: {text: <<< item >>>}}", durable=False)
+    turned_away = []
+
+    def busy_once(skill, inner):
+        async def handler(call):
+            if skill.name != "ledger.write" or call.args.text in turned_away:
+                return await inner(call)
+            turned_away.append(call.args.text)
+            return call.fail(TimedOut())
+
+        return handler
+
+    async with discover(wrappers=[busy_once]) as skills:
+        assert (await Workflows(skills).run(path)).ok
+    assert sorted(ledger()) == [f"write {text}" for text in "abcd"]

@@ -23,8 +23,8 @@ async def add_one(n: int) -> int:
     return n + 1
 
 
-READ = skill("bench.read", effect=Effect.READ)(add_one)
-WRITE = skill("bench.write", effect=Effect.WRITE)(add_one)
+READ: Skill = skill("bench.read", effect=Effect.READ)(add_one)
+WRITE: Skill = skill("bench.write", effect=Effect.WRITE)(add_one)
 
 
 class State(TypedDict, total=False):

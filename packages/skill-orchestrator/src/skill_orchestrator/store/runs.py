@@ -92,6 +92,13 @@ def claimed(transaction: Transaction, run: Run) -> set[str]:
     return labels
 
 
+def nested(transaction: Transaction, run: Run) -> list[Run]:
+    """The runs within this one that have not ended."""
+    within = func.substr(runs.c.id, 1, len(run.id) + 1) == f"{run.id}/"
+    going = runs.c.status.in_(["queued", "running", "waiting", "paused", "unknown"])
+    return list(transaction.execute(select(runs).where(going, within)))
+
+
 def latest(transaction: Transaction, limit: int, **equal: str | None) -> list[Run]:
     columns = [column for column in runs.columns if column.name != "origin"]
     query = select(*columns).filter_by(**{name: value for name, value in equal.items() if value})

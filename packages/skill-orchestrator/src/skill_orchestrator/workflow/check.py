@@ -9,7 +9,7 @@ from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.workflow import shapes
 from skill_orchestrator.workflow.arguments import Checker, Target
 from skill_orchestrator.workflow.definition import ActionDefinition, Definition, StepDefinition, define
-from skill_orchestrator.workflow.document import Document, Finding, InvalidWorkflow, Place, choices
+from skill_orchestrator.workflow.document import MAX_FINDINGS, Document, Finding, InvalidWorkflow, Place, choices
 from skill_orchestrator.workflow.expressions import Expression, Scope, evaluator, expressions_in, parse, references
 from skill_orchestrator.workflow.inference import proven
 from skill_orchestrator.workflow.plan import Action, Plan, Step
@@ -86,6 +86,8 @@ class _Planner:
 
     def _complain(self, place: Place, message: str) -> None:
         self.findings.append(self._document.finding(place, message))
+        if len(self.findings) >= MAX_FINDINGS:
+            raise InvalidWorkflow(self.findings)
 
     def _input(self, name: str) -> Shape:
         schema = self._definition.inputs[name]

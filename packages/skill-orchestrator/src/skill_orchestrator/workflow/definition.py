@@ -7,7 +7,7 @@ import jsonschema_rs
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from skill_core.hosting import LONGEST_NAME, NAME, Schema
-from skill_orchestrator.workflow.document import Document, Finding, InvalidWorkflow, choices
+from skill_orchestrator.workflow.document import MAX_FINDINGS, Document, Finding, InvalidWorkflow, choices
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ class ActionDefinition(_Keys):
 
 
 class StepDefinition(ActionDefinition):
-    description: str = ""
+    description: str | None = None
     needs: Names = []
     condition: Any = Field(True, alias="if")
     each: Any = None
@@ -106,9 +106,10 @@ def define(document: Document) -> Definition:
     if not isinstance(document.data, dict):
         raise InvalidWorkflow([document.finding((), "This is not a workflow. Give it `name` and `steps`.")])
     try:
-        return Definition.model_validate({key: value for key, value in document.data.items() if key[:2] != "x-"})
+        keys = {key: value for key, value in document.data.items() if value is not None and key[:2] != "x-"}
+        return Definition.model_validate(keys)
     except ValidationError as error:
-        raise InvalidWorkflow(_finding(document, found) for found in error.errors()) from None
+        raise InvalidWorkflow(_finding(document, found) for found in error.errors()[:MAX_FINDINGS]) from None
 
 
 def _finding(document: Document, found: Any) -> Finding:

@@ -11,6 +11,8 @@ from skill_core import InvalidInput
 Place = tuple[str | int, ...]
 
 SHOWN = 10
+# Checking stops here, since each remedy takes a search.
+MAX_FINDINGS = 200
 
 
 class Finding(NamedTuple):

@@ -17,11 +17,11 @@ from skill_orchestrator.store import runs
 from skill_orchestrator.store.location import StoreDown
 from skill_orchestrator.store.runs import FINAL, Run
 from skill_orchestrator.store.transaction import Transaction
-from skill_orchestrator.workflow.endings import Ending, interrupted
+from skill_orchestrator.workflow.endings import Ending, ending_of, interrupted
 from skill_orchestrator.workflow.options import RunOptions
 from skill_orchestrator.workflow.origin import Origin, fingerprint
 from skill_orchestrator.workflow.plan import Plan
-from skill_orchestrator.workflow.stint import Stint, ending_of
+from skill_orchestrator.workflow.stint import Stint
 
 T = TypeVar("T")
 
@@ -97,9 +97,11 @@ class Durable:
         run = run or runs.add(transaction, row)
         same = (run.fingerprint, run.caller) == (row["fingerprint"], row["caller"])
         # As with an idempotency key, a failure in which nothing happened may be tried again.
-        if same and run.status == "failed" and (ending := ending_of(run)) and ending.applied == "no":
+        if same and run.status == "failed" and (ending := ending_of(run.ending)) and ending.applied == "no":
             run = runs.change(transaction, run, status="queued", void=run.stint, ending=None, steps=None) or run
-        if not same or options.queue or run.status in FINAL or runs.is_held(transaction, run):
+        # Only naming a paused run resumes it.
+        at_rest = run.status in FINAL or (run.status == "paused" and not named)
+        if not same or options.queue or at_rest or runs.is_held(transaction, run):
             return run, False
         return runs.take(transaction, run, self.lease), True
 
@@ -112,7 +114,7 @@ class Durable:
     async def _follow(self, run: Run, mine: bool, plan: Plan | None, context: Context) -> Ending:
         call = call_of(context)
         while not mine:
-            if run.status != "running" and (ending := ending_of(run)):
+            if run.status != "running" and (ending := ending_of(run.ending)):
                 return ending
             if call.remaining < 2 * POLL_SECONDS or self._closing:
                 return interrupted("release", run.id, "unknown")

@@ -1,5 +1,6 @@
 """How a run, or one stint of it, ends; and what its caller is told."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -39,6 +40,10 @@ class Ending(NamedTuple):
         if self.error:
             raise SkillError.from_dict(self.error)
         return self.value
+
+
+def ending_of(stored: str | None) -> Ending | None:
+    return Ending(*json.loads(stored)) if stored else None
 
 
 def error_of(code: str, message: str, details: Mapping[str, Any], retryable: bool = False) -> dict[str, Any]:

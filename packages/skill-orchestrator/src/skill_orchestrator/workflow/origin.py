@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
@@ -32,7 +33,9 @@ class Origin(NamedTuple):
         caller, pins = call.caller, {name: skill.pin for name, skill in plan.skills.items()}
         claims, metadata = (scrub_data(dict(part), caller.credential) for part in (caller.claims, call.metadata))
         who = {"id": caller.id, "scopes": sorted(caller.scopes), "claims": claims}
-        return cls(FORMAT, plan.document.file, plan.document.data, pins, inputs, who, metadata, call.request_id)
+        return cls(
+            FORMAT, PurePath(plan.document.file).name, plan.document.data, pins, inputs, who, metadata, call.request_id
+        )
 
     @classmethod
     def load(cls, text: str) -> "Origin":

@@ -1,12 +1,13 @@
 """A workflow that has been checked, in the form that the interpreter runs."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any
 
 from skill_core import Caller, Contract, Effect, Skill, SkillError
-from skill_core.hosting import Schema
+from skill_core.hosting import LOCAL, Schema
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.workflow.definition import Definition
 from skill_orchestrator.workflow.document import Document, InvalidWorkflow, Place
@@ -101,7 +102,11 @@ class Plan:
     def require_clear(self, host: Orchestrator, caller: Caller) -> None:
         """Raise the first obstacle, under its own code, with the findings for them all."""
         if found := self.obstacles(host, caller):
-            listed = InvalidWorkflow(self.document.finding(place, error.message) for place, error in found)
+            # Where the host keeps its files is not for other callers.
+            document = (
+                self.document if caller is LOCAL else replace(self.document, file=PurePath(self.document.file).name)
+            )
+            listed = InvalidWorkflow(document.finding(place, error.message) for place, error in found)
             first = found[0][1]
             raise type(first)(listed.message, details=first.details | listed.details)
 

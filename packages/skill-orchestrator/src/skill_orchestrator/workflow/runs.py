@@ -7,8 +7,6 @@ from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
-from pydantic_core import to_json
-
 from skill_core import Caller, InvalidInput, NotConfigured, Result, Skill
 from skill_core.hosting import LOCAL, in_thread
 from skill_orchestrator.orchestrator import Orchestrator
@@ -19,11 +17,12 @@ from skill_orchestrator.store.location import StoreDown
 from skill_orchestrator.store.runs import FINAL, Run
 from skill_orchestrator.store.transaction import Transaction
 from skill_orchestrator.workflow.durable import Durable
-from skill_orchestrator.workflow.endings import RunNotFound, interrupted
+from skill_orchestrator.workflow.endings import RunNotFound, ending_of
 from skill_orchestrator.workflow.options import OPTION, RunOptions
 from skill_orchestrator.workflow.origin import Origin
 from skill_orchestrator.workflow.status import RunStatus
-from skill_orchestrator.workflow.stint import ending_of, start_engine
+from skill_orchestrator.workflow.stint import start_engine
+from skill_orchestrator.workflow.stopping import stop, stop_nested
 
 T = TypeVar("T")
 
@@ -107,7 +106,7 @@ class Runs:
         if len(chosen := [doubt for doubt in doubts if step in (None, doubt["step"])]) != 1:
             names = ", ".join(doubt["step"] for doubt in doubts)
             raise InvalidInput(
-                f"Name one of these steps: {names}." if doubts else "No step of it is waiting to be settled."
+                f"Name one of these steps: {names}." if doubts else "No step of it needs settling. Try resuming it."
             )
         doubt = chosen[0]
         if applied and value is NO_VALUE and doubt["needs_value"]:
@@ -170,23 +169,14 @@ def _find(transaction: Transaction, id: str, by: Caller | None) -> Run:
 
 
 def _stop(transaction: Transaction, id: str, by: Caller | None, wish: str) -> RunStatus:
-    run = _find(transaction, id, by)
-    if runs.is_held(transaction, run):
-        run = runs.change(transaction, run, wish=run.wish if run.wish == "cancel" else wish) or run
-    elif run.status not in FINAL and (wish, run.status) != ("pause", "unknown"):
-        earlier = ending_of(run)
-        ending = interrupted(wish, id, "unknown" if run.status == "running" else earlier.applied if earlier else "no")
-        if wish == "cancel":
-            runs.withdraw_request(transaction, run, by.id if by else operator())
-        # A new stint number shuts out a holder that is only slow.
-        stopped = {"status": ending.status, "ending": to_json(ending).decode(), "stint": run.stint + 1}
-        run = runs.change(transaction, run, wish=None, **stopped) or run
-    return _status(transaction, run)
+    run, name = _find(transaction, id, by), by.id if by else operator()
+    stop_nested(transaction, run, wish, name)
+    return _status(transaction, stop(transaction, run, wish, name))
 
 
 def _status(transaction: Transaction, run: Run) -> RunStatus:
     running = run.status == "running"
-    ending = None if running else ending_of(run)
+    ending = None if running else ending_of(run.ending)
     return RunStatus(
         run_id=run.id,
         workflow=run.workflow,

@@ -1,7 +1,7 @@
 """The shape of a value: a JSON Schema's types and fields, without its bounds, which only a real value can meet."""
 
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
 from typing import Any
 
 from skill_core.compare import Mismatch, mismatches
@@ -15,7 +15,9 @@ NULL: Shape = [{"type": "null"}]
 # A list may lack an index and a map a key. No contract can say so, so that is left to the run.
 UNLIKELY_NULL: Shape = [{"type": "null", "unlikely": True}]
 
+# Past these, a schema's members may be anything. Models that refer to each other would otherwise unfold without end.
 MAX_DEPTH = 8
+MAX_NODES = 2000
 MAX_ALTERNATIVES = 16
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
@@ -25,7 +27,7 @@ def of_type(*kinds: str) -> Shape:
 
 
 def of_fields(fields: dict[str, Shape]) -> Shape:
-    return [{"type": "object", "fields": fields, "required": list(fields)}]
+    return [{"type": "object", "fields": fields, "required": fields.keys()}]
 
 
 def of_items(items: Shape) -> Shape:
@@ -36,35 +38,39 @@ def of_value(value: Any) -> Shape:
     return of_type(_TYPES.get(type(value), "null"))
 
 
-def shape_of(schema: Any, root: Schema, above: tuple[int, ...] = ()) -> Shape:
+def shape_of(schema: Any, root: Schema) -> Shape:
+    return _shape(schema, root, (), count())
+
+
+def _shape(schema: Any, root: Schema, above: tuple[int, ...], nodes: Iterator[int]) -> Shape:
     shape: Shape = []
     for branch in branches(schema, root):
         listed = [branch["const"]] if "const" in branch else branch.get("enum")
         kinds = branch.get("type") or [one["type"] for value in listed or () for one in of_value(value)]
         kinds = kinds or ("object" if "properties" in branch else None)
-        if not kinds or id(branch) in above or len(above) > MAX_DEPTH:
+        if not kinds or id(branch) in above or len(above) > MAX_DEPTH or next(nodes) > MAX_NODES:
             shape += ANY
             continue
         for kind in [kinds] if isinstance(kinds, str) else dict.fromkeys(kinds):
-            shape.append({"type": kind} | _members(kind, branch, root, (*above, id(branch))))
+            shape.append({"type": kind} | _members(kind, branch, root, (*above, id(branch)), nodes))
             if listed and kind == "string":
                 shape[-1]["enum"] = [value for value in listed if isinstance(value, str)]
     return union(shape or ANY)
 
 
-def _members(kind: str, schema: Schema, root: Schema, above: tuple[int, ...]) -> dict[str, Any]:
+def _members(kind: str, schema: Schema, root: Schema, above: tuple[int, ...], nodes: Iterator[int]) -> dict[str, Any]:
     if kind == "array":
-        return {"items": ANY if "prefixItems" in schema else shape_of(schema.get("items"), root, above)}
+        return {"items": ANY if "prefixItems" in schema else _shape(schema.get("items"), root, above, nodes)}
     if kind != "object":
         return {}
     named, rest = schema.get("properties", {}), schema.get("additionalProperties")
     members: dict[str, Any] = {
-        "fields": {name: shape_of(field, root, above) for name, field in named.items()},
+        "fields": {name: _shape(field, root, above, nodes) for name, field in named.items()},
         "required": schema.get("required", []),
         "defaulted": [name for name, field in named.items() if isinstance(field, dict) and "default" in field],
     }
     is_map = rest is not False and (rest is not None or not named)
-    return members | ({"rest": shape_of(rest, root, above)} if is_map or "patternProperties" in schema else {})
+    return members | ({"rest": _shape(rest, root, above, nodes)} if is_map or "patternProperties" in schema else {})
 
 
 def union(*shapes: Iterable[dict[str, Any]]) -> Shape:

@@ -1,5 +1,6 @@
 """Make the calls of one run, and keep account of what they did. A call's label is `step`, `step[3]` or `step.undo`."""
 
+import asyncio
 from collections.abc import Collection
 from typing import Any
 
@@ -8,7 +9,7 @@ from pydantic_core import to_json
 from skill_core import Failure, InvalidInput
 from skill_core.hosting import Applied, Call
 from skill_orchestrator.store.location import StoreDown
-from skill_orchestrator.workflow.endings import RunStopped
+from skill_orchestrator.workflow.endings import RunCancelled, RunStopped
 from skill_orchestrator.workflow.expressions import Evaluate, Scope
 from skill_orchestrator.workflow.options import OPTION, RunOptions
 from skill_orchestrator.workflow.plan import DURABLE, Action
@@ -17,6 +18,9 @@ from skill_orchestrator.workflow.plan import DURABLE, Action
 Entry = dict[str, Any]
 
 APPROVAL_SECONDS = 7 * 86_400
+# A step waits this long at a time for a rate limit, and lines up this often for a lock or a slot.
+LONGEST_WAIT = 60.0
+MAX_TURNS = 16
 
 
 class Journal:
@@ -79,9 +83,17 @@ class Steps:
             key = self._journal.key_prefix + label
         # As text, so that a skill which changes its arguments cannot change another step's result.
         arguments = to_json(action.arguments(scope), fallback=str)
-        result = await self._call(skill, arguments, parent=self._parent, idempotency_key=key, options=options)
-        if result.ok:
-            return {"value": result.data, "applied": "yes" if skill.writes else "no"}
+        turns = 0
+        while True:
+            result = await self._call(skill, arguments, parent=self._parent, idempotency_key=key, options=options)
+            if result.ok:
+                return {"value": result.data, "applied": "yes" if skill.writes else "no"}
+            turns += result.code == "timeout"
+            if (wait := _wait_after(result)) is None or turns >= MAX_TURNS or wait >= self._parent.remaining:
+                break
+            await asyncio.sleep(wait)
+            if self.wish:
+                return None
         applied = result.call.applied if skill.writes else "no"
         if self._suspends(label, action, result, applied, {"step": label, "key": key, "needs_value": used}):
             return None
@@ -99,6 +111,8 @@ class Steps:
             self.wish = "release"
         elif nested and error.code == RunStopped.code:
             self.wish = self.wish or ("release" if error.details.get("status") == "queued" else "pause")
+        elif nested and error.code == RunCancelled.code:
+            self.wish = "cancel"
         elif durable and error.code == "approval_required" and (applied == "no" or nested):
             self.asked[label] = error.details.get("approval_id", "")
         elif error.code == "outcome_unknown" or (
@@ -114,3 +128,13 @@ class Steps:
         if applied != "no" and self.applied != "unknown":
             self.applied = "yes" if applied == "yes" else "unknown"
         return True
+
+
+def _wait_after(result: Failure) -> float | None:
+    """How long until a call that the host turned away is made again. Often the run's own steps were in its way."""
+    if result.call.attempts or result.call.applied != "no":
+        return None
+    wait = result.error.retry_after
+    if result.code == "rate_limited" and wait is not None and wait <= LONGEST_WAIT:
+        return max(wait, 0.01)
+    return 0.0 if result.code == "timeout" else None

@@ -21,6 +21,7 @@ from skill_orchestrator.workflow.endings import Ending
 from skill_orchestrator.workflow.interpreter import Interpreter
 from skill_orchestrator.workflow.origin import Origin
 from skill_orchestrator.workflow.plan import Plan
+from skill_orchestrator.workflow.stopping import stop_nested
 
 # How often the lease is renewed, which is also how soon a pause or a cancellation is seen.
 BEAT_SECONDS = 0.25
@@ -32,10 +33,6 @@ def start_engine(host: Orchestrator) -> None:
     """Blocks for a second or two the first time."""
     with needs_extra("workflow"):
         importlib.import_module("skill_orchestrator.workflow.checkpoints").engine.enter(host, host.store.location)
-
-
-def ending_of(run: Run) -> Ending | None:
-    return Ending(*json.loads(run.ending)) if run.ending else None
 
 
 class Stint:
@@ -125,7 +122,7 @@ class Stint:
         row = runs.find(transaction, self._run.id)
         # A wish that came too late for this stint is for the next.
         wish = row.wish if row and ending.status in ("queued", "waiting") else None
-        runs.change(
+        ended = runs.change(
             transaction,
             self._run,
             status="queued" if wish else ending.status,
@@ -135,3 +132,5 @@ class Stint:
             ending=to_json(ending).decode(),
             steps=json.dumps(self._states()),
         )
+        if ended and ending.status == "failed":
+            stop_nested(transaction, ended, "cancel", ended.caller)

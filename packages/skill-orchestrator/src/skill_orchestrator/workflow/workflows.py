@@ -55,7 +55,7 @@ class Workflows:
         """Its plan, and the skill to call for it; for a run that has begun, as it was then. Raises InvalidWorkflow."""
         document = document_of(workflow)
         origin = await self.runs.origin(run_id) if run_id else None
-        if origin and origin.workflow != document.data and define(document).name == define(origin.document).name:
+        if origin and define(document).name == define(origin.document).name:
             return self._routed(await origin.plan(self._host))
         key = document.file, id(workflow) if isinstance(workflow, Workflow) else 0
         kept = self._plans.get(key)

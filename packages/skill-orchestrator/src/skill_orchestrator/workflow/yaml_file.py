@@ -24,6 +24,13 @@ _NUMBER = re.compile(
     r"(?P<whole>[-+]?[0-9]+)|(?P<based>0o[0-7]+|0x[0-9a-fA-F]+)|(?P<endless>[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))"
     r"|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
 )
+_REMEDIES = {
+    b"maximum nesting": "Flatten it.",
+    b"\t": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}".encode(): "Replace the no-break spaces here with plain ones.",
+    b"```": "Remove the Markdown fences.",
+    b"${{": "Check the indents, and put a value that holds ${{ }} in quotes.",
+}
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 
 
@@ -65,11 +72,10 @@ class _Reader:
             event: Any = next(self._events)
         except yaml.MarkedYAMLError as error:
             self._line = error.problem_mark.line + 1 if error.problem_mark else self._line
-            written = b"".join(self._content.splitlines()[self._line - 1 : self._line])
-            remedy = "Put a value that holds ${{ }} in quotes." if b"${{" in written else "Check quotes and indents."
-            remedy = "Indent with spaces, not tabs." if b"\t" in written else remedy
-            remedy = "Flatten it." if "nesting" in str(error.problem) else remedy
-            self._refuse(f"This is not YAML: {error.problem}. {remedy}")
+            # The parser often stumbles one line after the cause.
+            near = b"".join(self._content.splitlines()[max(0, self._line - 2) : self._line])
+            remedies = [remedy for sign, remedy in _REMEDIES.items() if sign in f"{error.problem}".encode() + near]
+            self._refuse(f"This is not YAML: {error.problem}. {[*remedies, 'Check quotes and indents.'][0]}")
         except yaml.YAMLError:
             self._refuse("It is not UTF-8 text, or holds a control character. Save it as UTF-8.")
         self._line = event.start_mark.line + 1
