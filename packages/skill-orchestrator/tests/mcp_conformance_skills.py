@@ -2,7 +2,8 @@
 
 import asyncio
 
-from skill_core import Context, Effect, File, Model, SkillError, skill
+from skill_core import Context, Contract, Effect, File, Model, Skill, SkillError, skill
+from skill_core.hosting import call_of
 
 
 class Intended(SkillError):
@@ -63,3 +64,45 @@ async def progress(context: Context) -> str:
         context.progress(done, 100)
         await asyncio.sleep(0.05)
     return "done"
+
+
+@skill("test.logging_tool", effect=Effect.READ)
+async def log(context: Context) -> None:
+    """Write to the log, which no client asked to see."""
+    context.log.info("called")
+
+
+@skill("test.streaming_elicitation", effect=Effect.DESTRUCTIVE)
+async def ask() -> None:
+    """Need approval."""
+
+
+@skill("test.trigger_tool_change", effect=Effect.READ)
+async def change(context: Context) -> None:
+    """Announce that the catalog has changed."""
+    call_of(context).runtime.catalog.announce()
+
+
+async def _echo(arguments, context):
+    return arguments
+
+
+TEXT = {"type": "string"}
+CONTACT = {
+    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "type": "object",
+    "$defs": {"address": {"$anchor": "addressDef", "type": "object", "properties": {"street": TEXT, "city": TEXT}}},
+    "properties": {
+        **dict.fromkeys(["name", "phone", "email"], TEXT),
+        "address": {"$ref": "#/$defs/address"},
+        "contactMethod": TEXT | {"enum": ["phone", "email"]},
+    },
+    "allOf": [{"anyOf": [{"required": ["phone"]}, {"required": ["email"]}]}],
+    "if": {"properties": {"contactMethod": {"const": "phone"}}, "required": ["contactMethod"]},
+    "then": {"required": ["phone"]},
+    "else": {"required": ["email"]},
+    "additionalProperties": False,
+}
+contact = Skill.from_contract(
+    Contract(name="json.schema_2020_12_tool", description="Echo.", effect=Effect.READ, input=CONTACT, output={}), _echo
+)

@@ -153,14 +153,24 @@ async def test_a_changed_list_is_read_again():
         ({}, "more than 4 tools"),
     ],
 )
-async def test_a_mount_that_fails_is_named_with_the_cause_and_tried_again_later(settings, reason, monkeypatch):
+async def test_a_mount_that_fails_is_named_with_the_cause(settings, reason, monkeypatch):
     monkeypatch.setattr(mount_link, "MAX_TOOLS", 4)
     async with wiki(*(tool(f"t{n}") for n in range(9)), **settings) as skills:
         assert (await skills.call("wiki.t1")).code == "not_configured"
         assert reason in skills.catalog.problems["mount.wiki"]
         assert not mount_of(skills).changed()
-        monkeypatch.setattr(mount, "RETRY_SECONDS", 0)
-        assert mount_of(skills).changed()
+
+
+async def test_a_mount_that_failed_is_tried_on_the_side_until_it_answers(monkeypatch):
+    monkeypatch.setattr(mount, "RETRY_SECONDS", 0.01)
+    async with wiki(tool("page")) as skills:
+        Path("tools.json").rename("later.json")
+        assert await skills.skills() == []
+        assert not mount_of(skills).changed()
+        Path("later.json").rename("tools.json")
+        await until(mount_of(skills).changed)
+        await skills.catalog.refresh()
+        assert ([skill.name for skill in await skills.skills()], skills.catalog.problems) == (["wiki.page"], {})
 
 
 def test_a_call_in_another_namespace_starts_no_mount(cli, shop):

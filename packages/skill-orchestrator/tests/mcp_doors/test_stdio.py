@@ -45,7 +45,7 @@ def by_id(output):
 async def test_the_official_client_gets_a_clean_protocol_prompts_and_reloads(shop, project, mode, diary):
     source = project / "shop.py"
     source.write_text(source.read_text() + "\nprint('at import')\nos.write(1, b'raw at import')\nsys.stdin.read()\n")
-    server = StdioServerParameters(command=SKILLS[0], args=[*SKILLS[1:], "mcp", "shop"], env=dict(os.environ))
+    server = StdioServerParameters(command=SKILLS[0], args=[*SKILLS[1:], "mcp", "shop", "shpo"], env=dict(os.environ))
     heard = []
 
     async def hear(message):
@@ -68,7 +68,7 @@ async def test_the_official_client_gets_a_clean_protocol_prompts_and_reloads(sho
                 source.write_text(source.read_text().replace("shop.echo", "shop.repeat"))
                 await until(lambda: heard)
                 assert "shop_repeat" in [tool.name for tool in (await client.list_tools()).tools]
-    for text in "raw at import", "printed", "written", "echoed", "shop.absent@1 is not offered":
+    for text in "raw at import", "printed", "written", "echoed", "shop.absent@1 is not offered", "shpo is not":
         assert text in (project / "log").read_text()
 
 
@@ -80,6 +80,7 @@ async def test_bad_lines_are_refused_and_what_was_asked_before_the_end_is_answer
             lines(*OPENING),
             b"\nnot json\n\xff\xfe\n",
             b'{"jsonrpc":"2.0","id":1,"method":"tools/call","params":7}\n',
+            lines(call(5, "shop_echo", text="\ud83d")),
             lines(call(2, "shop_echo", text="x" * 6000)),
             lines(call(3, "shop_echo", text="a\u0085b", times=500)).replace(b"\n", b"\r\n"),
             lines(call(4, "shop_sell", item="tea", seconds=0.1)).rstrip(),
@@ -100,7 +101,7 @@ async def test_bad_lines_are_refused_and_what_was_asked_before_the_end_is_answer
             await mcp_stdio.serve_stdio(SkillServer(skills), source, sink)
     with output:
         replies = by_id(output.read())
-    assert replies[1]["error"]["code"] == -32600
+    assert [replies[id]["error"]["code"] for id in (1, 5)] == [-32600, -32700]
     assert "result" in replies[2] if kind == "files" else "at most" in replies[None]["error"]["message"]
     assert replies[3]["result"]["structuredContent"] == {"result": "a\u0085b" * 500}
     assert replies[4]["result"]["structuredContent"] == {"result": "tea"}

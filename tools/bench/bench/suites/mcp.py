@@ -125,7 +125,8 @@ async def main() -> None:
             proxies = {who: Stdio(MODERN, stack.enter_context(_server(who, 5, mounted=True))) for who in (US, PEER)}
             await _calls("stdio, through a mount or proxy", dict(proxies), (1, 1000, 10_000))
     for count, sizes in (5, (1, 1000, 10_000)), (1000, (1,)):
-        for revision in (MODERN, HANDSHAKE) if "stdio" in parts else ():
+        revisions = (MODERN, HANDSHAKE) if count == 5 else (MODERN,)
+        for revision in revisions if "stdio" in parts else ():
             with ExitStack() as stack:
                 processes = {who: stack.enter_context(_server(who, count)) for who in (US, PEER)}
                 wires = {who: Stdio(revision, process).open() for who, process in processes.items()}
@@ -136,7 +137,7 @@ async def main() -> None:
         if "http" in parts:
             with ExitStack() as stack:
                 ports = {who: _listening(stack, who, count) for who in (US, PEER)}
-                for revision in MODERN, HANDSHAKE:
+                for revision in revisions:
                     wires = {who: Http(revision, port, TOKEN).open() for who, port in ports.items()}
                     await _calls(f"HTTP {revision}, {count:,} tools", wires, sizes)
         if "start" in parts:

@@ -1,10 +1,11 @@
 """An MCP server as a source of skills."""
 
+import asyncio
 import hashlib
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_json
@@ -44,22 +45,22 @@ class Mounted(Source):
         self.namespace = namespace
         self._mount, self._folder, self._marks = mount, folder, marks
         self._link: Link | None = None
-        self._failed_at: float | None = None
+        self._failed = False
+        self._recovery: asyncio.Task[None] | None = None
         # By name and definition: a tool that has not changed keeps its skill, and with it its breaker and cache.
         self._made: dict[tuple[str, bytes], Skill] = {}
 
     async def read(self) -> None:
-        self._failed_at = monotonic()
+        self._failed, self._recovery = True, None
         with needs_extra("serve"):
             from skill_orchestrator.adapters.mount_link import Link
         self._link = link = self._link or Link(self.namespace, self._mount, self._folder, self._marks)
         try:
             tools = await link.tools()
         except SkillError as error:
-            self._failed_at = monotonic()
             raise DefinitionError(str(error.__cause__ or error)) from None
         self._adopt(link, tools)
-        self._failed_at = None
+        self._failed = False
 
     def _adopt(self, link: "Link", tools: list[Any]) -> None:
         from skill_orchestrator.adapters.mount_contracts import Unusable, label_of, read_tools
@@ -75,10 +76,25 @@ class Mounted(Source):
         self._made, self.skills, self.problems = made, list(made.values()), problems
 
     def changed(self) -> bool:
-        if self._failed_at is not None:
-            return monotonic() - self._failed_at > RETRY_SECONDS
-        return self._link is not None and self._link.stale
+        if self._link is None:
+            return False
+        if not self._failed:
+            return self._link.stale
+        # Every listing waits for a `read`, so a server that hangs is tried on the side until it answers.
+        self._recovery = self._recovery or asyncio.create_task(_answering(self._link))
+        return self._recovery.done()
 
     async def aclose(self) -> None:
+        if self._recovery:
+            self._recovery.cancel()
+            await asyncio.wait([self._recovery])
         if self._link:
             await self._link.aclose()
+
+
+async def _answering(link: "Link") -> None:
+    while True:
+        await asyncio.sleep(RETRY_SECONDS)
+        with suppress(SkillError):
+            await link.tools()
+            return

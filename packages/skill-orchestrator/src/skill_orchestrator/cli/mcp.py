@@ -47,6 +47,8 @@ async def mcp(session: Session, client: str | None, folder: Path | None, no_prom
             from skill_orchestrator.serve.mcp_server import SkillServer
             from skill_orchestrator.serve.mcp_stdio import serve_stdio
         gc.freeze()
+        # A large call makes many objects too, and hardly any garbage that counting references does not free.
+        gc.set_threshold(50_000)
         gc.enable()
         options["only"] = options["only"] or None
         async with session.open(watch=True) as skills:

@@ -97,8 +97,9 @@ def _until_disconnect(receive: Receive) -> Iterator[None]:
         try:
             yield
         finally:
-            for waiting in (timer, *watching):
-                waiting.cancel()
+            timer.cancel()
+            for task in watching:
+                task.cancel()
 
 
 def _finishing(splices: Splices, send: Send) -> Send:

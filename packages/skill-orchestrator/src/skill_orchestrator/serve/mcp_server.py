@@ -91,6 +91,10 @@ class SkillServer(Server[None]):
         tools = [tool.form(form) for tool in await toolset.tools()]
         self.changes.listed = True
         if request.request is None:
+            skills = toolset.orchestrator
+            for name in toolset.only or ():
+                if not any(map(Toolset(skills, only=name).chosen, skills.catalog)):
+                    toolset.withheld[name] = "No skill fits this name. `skills list` shows the names."
             toolset.report()
         return {"tools": tools, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 

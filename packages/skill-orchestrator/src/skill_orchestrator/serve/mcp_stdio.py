@@ -1,81 +1,116 @@
 """MCP on standard input and output."""
 
 import asyncio
+import json
 import os
 import stat
-from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Self
 
 import anyio
 from mcp import types
-from mcp.server import CallNext, HandlerResult
-from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+from pydantic import ValidationError
 from pydantic_core import to_json
 
-from skill_orchestrator.serve.mcp_server import MAX_MESSAGE_BYTES, Request, SkillServer
+from skill_orchestrator.serve.mcp_server import MAX_MESSAGE_BYTES, SkillServer
 from skill_orchestrator.serve.mcp_splices import Splices
 
 # Once the input has ended, calls in flight get this long to finish. Clients allow a server about as much.
 _LAST_SECONDS = 1.5
-_LOOK_SECONDS = 0.01
-_TOO_LARGE = {
-    "jsonrpc": "2.0",
-    "id": None,
-    "error": {"code": types.INVALID_REQUEST, "message": f"A message may have at most {MAX_MESSAGE_BYTES:,} bytes."},
-}
 
 
 async def serve_stdio(server: SkillServer, source: BinaryIO, sink: BinaryIO) -> None:
     """Serve until `source` ends. Pipes are read and written on the event loop, where the SDK would use threads."""
     async with AsyncExitStack() as stack:
         reader: Any = await _reader(source, stack) if _is_pipe(source) else anyio.wrap_file(source)
-        lines: Any = _Lines(server, reader, await _writer(sink, stack) if _is_pipe(sink) else _FileWriter(sink))
-        async with server.serving(), stdio_server(lines, lines) as (requests, replies):
-            await server.run(requests, replies, server.create_initialization_options())
+        writer = await _writer(sink, stack) if _is_pipe(sink) else _FileWriter(sink)
+        server.splices = Splices()
+        lines: Any = _Lines(reader, writer, server.splices)
+        async with server.serving():
+            await server.run(lines, lines, server.create_initialization_options())
 
 
 class _Lines:
-    """Stands in for both of the SDK's files."""
+    """Both of the SDK's message streams. A message is a line."""
 
-    def __init__(self, server: SkillServer, reader: asyncio.StreamReader, writer: "_Writer") -> None:
-        self._reader, self._writer = reader, writer
-        self._splices = server.splices = Splices()
-        self._unanswered = 0
-        server.middleware.append(self._counting)
+    def __init__(self, reader: asyncio.StreamReader, writer: "_Writer", splices: Splices) -> None:
+        self._reader, self._writer, self._splices = reader, writer, splices
+        self._unanswered: set[object] = set()
+        self._answered = asyncio.Event()
 
-    async def _counting(self, ctx: Request, call_next: CallNext) -> HandlerResult:
-        counts = ctx.method.startswith("tools/")
-        self._unanswered += counts
-        try:
-            return await call_next(ctx)
-        finally:
-            self._unanswered -= counts
+    def __aiter__(self) -> Self:
+        return self
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        while True:
+    async def __anext__(self) -> SessionMessage:
+        while line := await self._line():
             try:
-                if not (line := await self._reader.readline()):
-                    break
-            except ValueError:
-                await self.write(to_json(_TOO_LARGE).decode() + "\n")
-            else:
-                yield line
-        # A request that was only just read is not counted yet, and an answer that was only just made is not written.
-        idle_looks = 0
-        for _ in range(round(_LAST_SECONDS / _LOOK_SECONDS)):
-            await asyncio.sleep(_LOOK_SECONDS)
-            if (idle_looks := 0 if self._unanswered else idle_looks + 1) > 2:
-                break
+                return SessionMessage(self._parse(line))
+            except ValidationError as error:
+                if not line.isspace():
+                    finding = error.errors()[0]
+                    code = types.PARSE_ERROR if finding["type"] == "json_invalid" else types.INVALID_REQUEST
+                    await self._refuse(_id_in(line), code, f"This is no JSON-RPC message. {finding['msg']}.")
+        with anyio.move_on_after(_LAST_SECONDS):
+            while self._unanswered:
+                self._answered.clear()
+                await self._answered.wait()
+        raise StopAsyncIteration
 
-    async def write(self, text: str) -> None:
-        if not self._writer.is_closing():
-            self._writer.write(self._splices.fill(text.encode()))
+    async def _line(self) -> bytes:
+        try:
+            return await self._reader.readline()
+        except ValueError:
+            await self._refuse(None, types.INVALID_REQUEST, f"A message may have at most {MAX_MESSAGE_BYTES:,} bytes.")
+            return b"\n"
 
-    async def flush(self) -> None:
+    def _parse(self, line: bytes) -> types.JSONRPCMessage:
+        try:
+            request = types.JSONRPCRequest.model_validate_json(line)
+        except ValidationError:
+            message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
+            if isinstance(message, types.JSONRPCNotification) and message.method == "notifications/cancelled":
+                self._unanswered.discard(str((message.params or {}).get("requestId")))
+            return message
+        if request.method != "subscriptions/listen":
+            self._unanswered.add(str(request.id))
+        return request
+
+    async def send(self, item: SessionMessage) -> None:
+        message = item.message
+        text = message.__pydantic_serializer__.to_json(message, by_alias=True, exclude_unset=True)
+        await self._write(self._splices.fill(text))
+        if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
+            self._unanswered.discard(str(message.id))
+            self._answered.set()
+
+    async def _refuse(self, id: object, code: int, message: str) -> None:
+        await self._write(to_json({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}))
+
+    async def _write(self, text: bytes) -> None:
         # A client that has gone closes our input too, and that ends the server.
         with suppress(ConnectionError):
-            await self._writer.drain()
+            if not self._writer.is_closing():
+                self._writer.write(text + b"\n")
+                await self._writer.drain()
+
+    async def aclose(self) -> None:
+        """The files belong to whoever opened them."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+
+def _id_in(line: bytes) -> object:
+    """So that the client need not wait. This parser also takes deep nesting, broken text and half a surrogate pair."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(line.decode(errors="replace")):
+            case {"id": int() | str() as id, "method": _} if str(id).isprintable():
+                return id
+    return None
 
 
 class _FileWriter:
