@@ -1,6 +1,7 @@
 """Crashes and faults. `nox -s bench -- drills` runs these at full size."""
 
 import asyncio
+import gc
 import logging
 import os
 import random
@@ -12,6 +13,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated
 
+import pytest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
@@ -23,6 +25,7 @@ from skill_orchestrator import Orchestrator, Policy
 from testbed.loopback import Loopback, Reply
 
 KEYS, CALLS = (1000, 10_000) if os.environ.get("FULL_DRILLS") else (50, 240)
+STALL_SECONDS = 0.6
 SECRET = "CANARY-drill-secret"
 
 
@@ -61,7 +64,7 @@ class Unreliable(Loopback):
         if request.method != "GET" and (fault is None or self.chance.random() < 0.5):
             self.stored.append(int(request.query["number"]))
         if fault == "stall":
-            time.sleep(0.4)
+            time.sleep(STALL_SECONDS)
         return Reply(status=0) if fault else Reply(int(request.query["number"]))
 
 
@@ -79,7 +82,7 @@ class Ledger(Settings):
 @resource
 async def client(settings: Ledger) -> AsyncIterator[HttpClient]:
     secret = {"apikey": settings.key.get_secret_value()}
-    async with HttpClient(unavailable=Unavailable, base_url=settings.url, concurrency=32, params=secret) as http:
+    async with HttpClient(unavailable=Unavailable, base_url=settings.url, concurrency=48, params=secret) as http:
         yield http
 
 
@@ -88,10 +91,12 @@ def ledger_skill(effect, method):
         """Ask the ledger."""
         return (await http.request(method, "/", params={"number": number})).json()
 
-    retry = Retry(wait=0.002, attempt_timeout=0.3)
+    retry = Retry(wait=0.002, attempt_timeout=STALL_SECONDS * 0.8)
     return skill(f"ledger.{effect}", effect=effect, errors=Unavailable, retry=retry, touches="{number}")(request)
 
 
+# A socket that is cancelled as it connects is left to the collector by anyio.
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
 async def test_a_faulty_service_causes_no_duplicate_false_success_or_leak(caplog, tmp_path):
     caplog.set_level(logging.INFO)
     provider, spans = TracerProvider(), InMemorySpanExporter()
@@ -112,14 +117,16 @@ async def test_a_faulty_service_causes_no_duplicate_false_success_or_leak(caplog
                 results.append((number, kind, result))
                 if result.ok:
                     break
+                await asyncio.sleep(result.error.retry_after or 0)
 
     with Unreliable() as service:
-        policies = [Policy(concurrency=16, cache=1, rate="100000/second", breaker={"failures": 50})]
+        policies = [Policy(concurrency=16, cache=1, rate="100000/second", breaker={"failures": 50, "reset": 0.1})]
         settings = {"ledger": {"url": service.url, "key": SECRET}}
         async with Orchestrator(kinds, policies=policies, settings=settings, tracing=provider) as skills:
-            await asyncio.gather(*(lane(skills) for _ in range(24)))
+            await asyncio.gather(*(lane(skills) for _ in range(48)))
             rows = [row async for row in skills.audit.export()]
         assert asyncio.all_tasks() == tasks
+    gc.collect()
 
     stored, claimed = Counter(service.stored), {}
     for number, kind, result in results:
@@ -129,6 +136,7 @@ async def test_a_faulty_service_causes_no_duplicate_false_success_or_leak(caplog
     assert [number for number in stored if claimed[number] == {"no"}] == []
     codes = Counter(result.code for *_, result in results)
     assert codes["outcome_unknown"] > CALLS / 50
+    assert codes["ok"] > CALLS / 2, "Too little got through to show anything."
     assert "internal" not in codes
     assert {row["request_id"] for row in rows} >= {one.meta["request_id"] for _, kind, one in results if kind.writes}
     outputs = [caplog.text, str(rows), skills.metrics_text(), *(result.to_json() for *_, result in results)]

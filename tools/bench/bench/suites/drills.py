@@ -8,5 +8,5 @@ from pathlib import Path
 
 def main() -> None:
     package = Path(__file__).parents[4] / "packages/skill-orchestrator"
-    command = [sys.executable, "-m", "pytest", "-qs", "tests/policy/test_drills.py"]
+    command = [sys.executable, "-m", "pytest", "-qrP", "--show-capture=stdout", "tests/policy/test_drills.py"]
     raise SystemExit(subprocess.run(command, cwd=package, env=os.environ | {"FULL_DRILLS": "1"}).returncode)
