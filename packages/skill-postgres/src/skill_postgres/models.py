@@ -3,16 +3,17 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, GetPydanticSchema, JsonValue, WithJsonSchema
-from pydantic_core.core_schema import any_schema
+from pydantic_core.core_schema import list_schema
 
 from skill_core import Code, Model
 
 MaxRows = Annotated[int, Field(ge=1, le=100_000, description="Most rows to return.")]
 Name = Annotated[str, Field(min_length=1, max_length=300, pattern=r"^[^\x00]*$")]
-# Validating would copy every row. The JSON is still checked against the schema.
+# Validating would copy every row, and so would the search for models among values of any type. The rows hold plain
+# JSON, which is still checked against the schema.
 Grid = Annotated[
     list[list[Any]],
-    GetPydanticSchema(lambda *_: any_schema()),
+    GetPydanticSchema(lambda *_: list_schema()),
     WithJsonSchema({"type": "array", "items": {"type": "array"}}),
 ]
 
