@@ -43,6 +43,7 @@ async def test_tokens_come_from_the_environment_and_none_is_generated_beside_the
         ({"SKILLS_TOKEN": "same", "SKILLS_APPROVER_TOKEN": "same"}, "", "also the token of default"),
         ({"SKILLS_TOKEN": "two words"}, "", "no spaces"),
         ({"BOT": " "}, '[callers.bot]\ntoken_env = "BOT"\nscopes = []', "callers.bot: the variable"),
+        ({}, '[callers.bot]\ntoken_env = "$BOT"\nscopes = []', "name of the environment variable"),
         ({}, '[callers.local]\ntoken_env = "BOT"\nscopes = []', "none of local"),
         ({}, '[serve]\nhosts = ["https://a.example"]', "no scheme or port"),
         ({}, '[serve]\norigins = ["*"]', "whole address"),

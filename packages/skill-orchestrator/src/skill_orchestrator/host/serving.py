@@ -46,6 +46,12 @@ def _check_name(name: str) -> str:
     return name
 
 
+def _check_variable(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError("write the name of the environment variable that holds the token, such as BOT_TOKEN")
+    return name
+
+
 CallerName = Annotated[str, AfterValidator(_check_name)]
 
 
@@ -76,7 +82,7 @@ class NamedCaller(BaseModel):
 
     model_config = _STRICT
 
-    token_env: str = Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    token_env: Annotated[str, AfterValidator(_check_variable)]
     scopes: tuple[str, ...]
 
 
