@@ -111,3 +111,9 @@ def test_wrong_tasks_and_options_are_named(quick):
     assert "Cannot run no-such-program" in quick.run("check").out
     quick.replace("pyproject.toml", "no-such-program", 'echo "')
     assert "No closing quotation" in quick.refusal("check", code=2)
+
+
+def test_the_uv_that_started_the_command_is_the_one_that_it_runs(quick, monkeypatch):
+    monkeypatch.setenv("UV", "/absent/uv")
+    quick.append(code("solo"))
+    assert "Cannot run /absent/uv" in quick.refusal("check", code=2)

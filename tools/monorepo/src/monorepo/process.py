@@ -19,6 +19,9 @@ def attempt(
 ) -> subprocess.CompletedProcess[bytes]:
     """Run a command to its end, whatever its exit code."""
     inherited = {name: value for name, value in os.environ.items() if name not in LEAKS}
+    if command[0] == "uv":
+        # The uv that started us: it is the same version, and no version manager's slow shim stands before it.
+        command = [os.environ.get("UV") or "uv", *command[1:]]
     try:
         return subprocess.run(command, cwd=cwd, input=feed, capture_output=True, env={**inherited, **(env or {})})
     except OSError as error:
