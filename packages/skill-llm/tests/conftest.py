@@ -14,6 +14,13 @@ def no_settings_from_outside(monkeypatch):
         monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def no_certificates(monkeypatch):
+    """The server speaks plain HTTP, and loading them would take longer than most tests."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", os.devnull)
+
+
 @pytest.fixture(scope="session")
 def running_server():
     with ModelServer() as server:
