@@ -25,7 +25,7 @@ commit_parser_options = {{ path_filters = ["."], scope_prefix = "{name}-" }}
 
 
 async def main() -> None:
-    sizes = [(int(sys.argv[1]), int(sys.argv[2]))] if sys.argv[1:] else [(3, 5), (8, 20), (12, 200)]
+    sizes = [(int(sys.argv[1]), int(sys.argv[2]))] if sys.argv[1:] else [(3, 5), (6, 50)]
     for packages, commits in sizes:
         with TemporaryDirectory() as name:
             await _compare(Path(name), packages, commits)
@@ -67,5 +67,5 @@ async def _compare(root: Path, packages: int, commits: int) -> None:
             "python-semantic-release": theirs,
         },
         lambda answer: answer == expected,
-        rounds=3 if commits < 100 else 1,
+        rounds=3 if commits < 20 else 1,
     )
