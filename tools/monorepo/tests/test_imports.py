@@ -82,3 +82,22 @@ def test_a_module_is_found_in_any_layout(repo, file, statement):
     repo.commit("chore: add")
     repo.append(f"packages/lib/{file}")
     assert repo.affected() == {"lib", "solo"}
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "reached"),
+    [
+        ("two/__init__.py", "from .. import one", True),
+        ("two/deep/a.py", "from ...one import run", True),
+        ("loose.py", "from .one import run", True),
+        ("two/a.py", "from . import one", False),
+    ],
+)
+def test_a_relative_import_reaches_a_sibling_in_the_same_namespace(empty, file, line, reached):
+    for name in ("one", "two"):
+        empty.package(name)
+        empty.write(f"packages/{name}/src/acme/{name}/__init__.py", "")
+    empty.write(f"packages/two/src/acme/{file}", line)
+    empty.commit("chore: start")
+    empty.append("packages/one/src/acme/one/__init__.py")
+    assert empty.affected() == ({"one", "two"} if reached else {"one"})

@@ -37,21 +37,25 @@ class Graph:
         built_with = self._names.intersection(map(name_in, package.build_requires))
         declared = shipped | built_with | self._names.intersection(map(name_in, package.dev_requires))
         edges = [Edge(name, name in shipped or name in built_with) for name in sorted(declared - {package.name})]
+        namespaced = {module: place for module, place in package.modules.items() if "." in module}
         for file in package.files:
             if file.endswith((".py", ".pyi")):
                 source = self.workspace.read(package.prefix + file)
-                suspects = [self._first_parts[word] for word in self._first_parts.keys() & mentions(source)]
+                home = _namespace_of(file, namespaced) if namespaced else ""
+                words = mentions(source)
+                words.add(home.partition(".")[0].encode(errors="replace"))
+                suspects = [self._first_parts[word] for word in self._first_parts.keys() & words]
                 if all(names <= shipped for names in suspects):
                     continue
                 is_code = is_within(file, package.modules.values()) and not TEST_FILE.search(file)
                 allowed = shipped if is_code else declared
                 if any(names - allowed for names in suspects):
-                    found = sorted(set(self._undeclared(source, allowed)))
+                    found = sorted(set(self._undeclared(source, home, allowed)))
                     edges += [Edge(name, is_code, package.prefix + file) for name in found]
         return edges
 
-    def _undeclared(self, source: bytes, allowed: set[str]) -> Iterator[str]:
-        for module in imported(source):
+    def _undeclared(self, source: bytes, home: str, allowed: set[str]) -> Iterator[str]:
+        for module in imported(source, home):
             while module and module not in self._providers:
                 module = module.rpartition(".")[0]
             if module and allowed.isdisjoint(self._providers[module]):
@@ -88,3 +92,11 @@ class Graph:
                 label = "|undeclared|" if edge.undeclared_in else ""
                 lines.append(f"{ids[name]} {'-->' if edge.shipped else '-.->'}{label} {ids[edge.needs]}")
         return "\n    ".join(["graph TD", *dict.fromkeys(lines)])
+
+
+def _namespace_of(file: str, modules: Mapping[str, str]) -> str:
+    """The dotted name of a file's folder. Inside a namespace, a relative import can reach a sibling."""
+    for module, place in modules.items():
+        if is_within(file, [place]):
+            return (module + file.removeprefix(place).removesuffix(".py").replace("/", ".")).rpartition(".")[0]
+    return ""

@@ -28,21 +28,24 @@ def _words(text: bytes) -> set[bytes]:
     return set(text.translate(SEPARATORS).split())
 
 
-def imported(source: bytes) -> set[str]:
-    """Every absolute name imported: for types only, inside functions, or by `import_module` with a literal."""
+def imported(source: bytes, home: str = "") -> set[str]:
+    """Every name imported: for types only, inside functions, or by `import_module` with a literal.
+
+    Relative imports count if `home`, the dotted name of the file's folder, is given.
+    """
     with warnings.catch_warnings(action="ignore"):
         try:
-            return set(_names(ast.parse(source)))
+            return set(_names(ast.parse(source), home))
         except UNPARSABLE:
             # The file is broken, or newer than this Python. Its imports still stand, one by one.
             names: set[str] = set()
             for piece in STATEMENT.findall(source) + [call + b")" for call in CALL.findall(source)]:
                 with suppress(*UNPARSABLE):
-                    names.update(_names(ast.parse(piece)))
+                    names.update(_names(ast.parse(piece), home))
             return names
 
 
-def _names(tree: ast.AST) -> Iterator[str]:
+def _names(tree: ast.AST, home: str) -> Iterator[str]:
     nodes = list(ast.walk(tree))
     loaders = DYNAMIC | {
         node.asname for node in nodes if isinstance(node, ast.alias) and node.name in DYNAMIC and node.asname
@@ -50,8 +53,9 @@ def _names(tree: ast.AST) -> Iterator[str]:
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and (home or not node.level):
+            start = home.rsplit(".", node.level - 1)[0] if node.level else None
+            yield from (".".join(filter(None, [start, node.module, alias.name])) for alias in node.names)
         elif isinstance(node, ast.Call) and getattr(node.func, "attr", getattr(node.func, "id", "")) in loaders:
             given = [*node.args[:2], *(keyword.value for keyword in node.keywords)]
             literals = [item.value for item in given if isinstance(item, ast.Constant) and isinstance(item.value, str)]
