@@ -96,7 +96,7 @@ async def compare(workflows: Workflows, shape: str, size: int, savers: tuple[Any
         return bool((answer if isinstance(answer, dict) else answer.unwrap())[field] == expected)
 
     await race(
-        f"{shape} of {size:,}, {'durable' if savers else 'in memory'}", contenders, is_right, rounds=3 if peers else 1
+        f"{shape} of {size:,}, {'durable' if savers else 'in memory'}", contenders, is_right, rounds=5 if peers else 1
     )
 
 

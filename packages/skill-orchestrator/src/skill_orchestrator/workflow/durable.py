@@ -134,9 +134,14 @@ class Durable:
         if self._closing:
             stint.ask("release")
         self._stints[task := asyncio.create_task(stint.run(plan))] = stint
-        task.add_done_callback(self._stints.pop)
-        task.add_done_callback(lambda _: self._vacancy.set())
+        task.add_done_callback(self._end_stint)
         return task
+
+    def _end_stint(self, task: asyncio.Task[Ending]) -> None:
+        if closing := self._stints.pop(task).closing:
+            self._tasks.add(closing)
+            closing.add_done_callback(self._tasks.discard)
+        self._vacancy.set()
 
     def detach(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run this outside the present call, until the orchestrator closes."""

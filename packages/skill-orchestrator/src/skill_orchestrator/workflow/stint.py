@@ -44,6 +44,7 @@ class Stint:
         self._host, self._run, self._lease, self._call, self._progress = host, run, lease, call, progress
         self._wish: str | None = run.wish
         self._interpreter: Interpreter | None = None
+        self.closing: asyncio.Task[None] | None = None
 
     def ask(self, wish: str) -> None:
         """Start no more steps. Those in flight finish, since a write that is cut off has no known outcome."""
@@ -88,9 +89,13 @@ class Stint:
             parent = self._parent(plan, origin, caller)
             self._interpreter = Interpreter(plan, origin.inputs, parent, journal, self._progress)
             self._interpreter.steps.wish = self._wish
-            return await self._interpreter.run()
+            ending = await self._interpreter.run()
         finally:
-            await journal.close()
+            self.closing = asyncio.create_task(journal.close())
+        # Nobody will read the journal of a run that has ended, so its caller need not wait for it.
+        if ending.status not in runs.FINAL:
+            await self.closing
+        return ending
 
     def _parent(self, plan: Plan, origin: Origin, caller: Caller) -> Call:
         """What the steps are nested in. It has no deadline, so that a caller who stops waiting cuts off no write."""
