@@ -5,6 +5,7 @@ import json
 
 import agents
 import pydantic_ai
+import pytest
 from agents.testing import ScriptedModel, assistant_message, function_call
 from langchain.agents import create_agent
 from langchain_core.language_models import GenericFakeChatModel
@@ -13,7 +14,8 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from offered_skills import PNG, Profile, events
 from pydantic_ai.models.function import FunctionModel
 
-from skill_orchestrator import Toolset
+from skill_core import Effect, skill
+from skill_orchestrator import Orchestrator, Toolset
 from skill_orchestrator.adapters.langchain import langchain_tools
 from skill_orchestrator.adapters.openai_agents import agent_tools
 from skill_orchestrator.adapters.pydantic_ai import SkillsToolset
@@ -33,17 +35,24 @@ def check(texts):
     assert (missing["error"]["code"], invalid["error"]["code"]) == ("people.missing", "invalid_input")
 
 
+class Scripted(GenericFakeChatModel):
+    def bind_tools(self, tools, **_):
+        return self
+
+
+def langchain_agent(tools, calls):
+    calls = [{"id": str(number), "name": name, "args": args} for number, (name, args) in enumerate(calls)]
+    return create_agent(Scripted(messages=iter([AIMessage("", tool_calls=calls), AIMessage("Done.")])), tools)
+
+
+async def run_langchain(tools, calls):
+    return await langchain_agent(tools, calls).ainvoke({"messages": ["Go."]})
+
+
 async def test_langchain_runs_skills_in_its_agent(skills):
-    offered = []
-
-    class Scripted(GenericFakeChatModel):
-        def bind_tools(self, tools, **_):
-            offered[:] = [convert_to_openai_tool(tool)["function"] for tool in tools]
-            return self
-
-    calls = [{"id": str(number), "name": name, "args": args} for number, (name, args) in enumerate(CALLS)]
-    model = Scripted(messages=iter([AIMessage("", tool_calls=calls), AIMessage("Done.")]))
-    state = await create_agent(model, await langchain_tools(skills, files=True)).ainvoke({"messages": ["Go."]})
+    tools = await langchain_tools(skills, files=True)
+    offered = [convert_to_openai_tool(tool)["function"] for tool in tools]
+    state = await run_langchain(tools, CALLS)
     _, _, *answers, last = state["messages"]
     check([answer.content for answer in answers])
     assert [answer.status for answer in answers] == ["success", "error", "error", "success", "success"]
@@ -76,11 +85,6 @@ async def test_pydantic_ai_runs_skills_in_its_agent(skills):
     assert answers[4].content[1].data == PNG
 
 
-async def test_pydantic_ai_runs_writes_in_order(skills):
-    await run_pydantic_ai(skills, [("notes_add", {"text": "a"}), ("notes_add", {"text": "b"})])
-    assert events == ["add a", "added a", "add b", "added b"]
-
-
 async def run_openai_agents(tools, calls):
     steps = [function_call(name, args, call_id=str(number)) for number, (name, args) in enumerate(calls)]
     agent = agents.Agent(name="a", model=ScriptedModel([steps, [assistant_message("Done.")]]), tools=tools)
@@ -100,3 +104,37 @@ async def test_openai_agents_takes_our_strict_schemas_and_the_arguments_map_back
     assert [tool.name for tool in tools if not tool.strict_json_schema] == ["data_echo"]
     args = dict.fromkeys(Profile.model_fields) | {"name": "n", "fields": [{"key": "a", "value": "b"}]}
     assert await run_openai_agents(tools, [("people_save", args)]) == ['{"name":"n","fields":{"a":"b"}}']
+
+
+async def unchanged(skills):
+    return skills
+
+
+LOOPS = [(langchain_tools, run_langchain), (agent_tools, run_openai_agents), (unchanged, run_pydantic_ai)]
+WRITES = [("notes_add", {"text": "a"}), ("notes_add", {"text": "b"})]
+
+
+@pytest.mark.parametrize(("adapt", "run"), LOOPS)
+async def test_the_writes_of_a_reply_run_in_order_and_a_later_read_waits(skills, adapt, run):
+    await run(await adapt(skills), [*WRITES, ("people_get", {"id": 1})])
+    assert events == ["add a", "added a", "add b", "added b", "get 1", "got 1"]
+
+
+async def test_a_blocking_langchain_agent_writes_one_at_a_time(skills):
+    await asyncio.to_thread(langchain_agent(await langchain_tools(skills), WRITES).invoke, {"messages": ["Go."]})
+    assert [event.split()[0] for event in events] == ["add", "added"] * 2
+
+
+@pytest.mark.parametrize(("adapt", "run"), LOOPS[:2])
+async def test_conversations_that_share_tools_do_not_wait_for_each_other(adapt, run):
+    both, met = asyncio.Barrier(2), []
+
+    @skill("room.meet", effect=Effect.WRITE)
+    async def meet(who: str) -> None:
+        """Wait for the other."""
+        met.append(await both.wait())
+
+    async with Orchestrator([meet]) as skills:
+        tools = await adapt(skills)
+        await asyncio.gather(*(run(tools, [("room_meet", {"who": who})]) for who in "ab"))
+    assert sorted(met) == [0, 1]

@@ -7,11 +7,13 @@ from skill_orchestrator.adapters.formats.openai import function
 from skill_orchestrator.adapters.formats.openai_strict import restore
 from skill_orchestrator.adapters.formats.wire import PDF, data_url, pdf_name, viewable
 from skill_orchestrator.adapters.toolset import Tool, Toolset, toolset_of
+from skill_orchestrator.adapters.turns import Turns
 from skill_orchestrator.extras import needs_extra
 from skill_orchestrator.orchestrator import Orchestrator
 
 with needs_extra("openai-agents"):
     import agents
+    from agents.tool_context import ToolContext
 
 
 async def agent_tools(
@@ -19,10 +21,12 @@ async def agent_tools(
 ) -> list[agents.Tool]:
     """`Agent(name=…, tools=await agent_tools(skills))`. `strict` and `files` are as for Provider."""
     toolset = toolset_of(skills)
+    turns = Turns(toolset, how)
 
     def adapt(tool: Tool) -> agents.Tool:
-        async def invoke(_: object, args: str) -> Any:
-            result = await toolset.call(tool.name, restore(tool, args) if strict else args, **how)
+        async def invoke(context: ToolContext[Any], args: str) -> Any:
+            # Each call has a context of its own, but those of one run share the count of tokens.
+            result = await turns.call(id(context.usage), tool.name, restore(tool, args) if strict else args)
             text = toolset.text(result)
             shown = viewable(toolset.files(result)) if files else []
             return [agents.ToolOutputText(text=text), *map(_attachment, shown)] if shown else text
