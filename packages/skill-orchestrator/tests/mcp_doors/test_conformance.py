@@ -26,6 +26,8 @@ INAPPLICABLE = {
     "sep-2575-server-rejects-undeclared-capability",
     "sep-2575-missing-capability-http-400",
 }
+# What that check says on a busy machine. No other failure gets a second run.
+TOO_LATE = "Failed to receive progressive stream chunk execution frames from tools/call handler endpoint"
 
 
 def faults(project, scenario):
@@ -41,7 +43,7 @@ async def test_the_official_scenarios_for_a_tools_server_pass(revision, project)
     skills = Orchestrator(value for value in vars(mcp_conformance_skills).values() if isinstance(value, Skill))
     # The suite cannot send a token.
     app = SkillsApp(skills, config=Config(), authenticate=lambda _: TOKENS[ANN], mcp={"prompts": True})
-    # Some checks wait only 600 ms. So the store is opened first, and a scenario that fails gets two more runs.
+    # One check waits only 600 ms, so the store is opened first.
     await skills.call("test.streaming_elicitation")
     async with listening(app) as url:
 
@@ -51,7 +53,6 @@ async def test_the_official_scenarios_for_a_tools_server_pass(revision, project)
 
         await run("--suite", "all")
         for scenario in [*f"{SCENARIOS[revision]} {BOTH}".split(), *(f"tools-call-{name}" for name in CALLS.split())]:
-            for _ in range(2):
-                if faults(project, scenario):
-                    await run("--scenario", scenario)
+            if [message for _, message in faults(project, scenario)] == [TOO_LATE]:
+                await run("--scenario", scenario)
             assert faults(project, scenario) == []

@@ -8,8 +8,9 @@ from mcp import Client
 from mcp.server import MCPServer
 from mcp_hosts import FOREIGN, listening, mount_of, until
 
+from skill_core import Caller
 from skill_orchestrator import Config, ConfigError, Mount, Toolset, discover
-from skill_orchestrator.adapters import mount, mount_link
+from skill_orchestrator.adapters import mount, mount_bounds, mount_link
 from skill_orchestrator.serve.mcp_server import SkillServer
 
 ANY = {"type": "object"}
@@ -17,6 +18,11 @@ ANY = {"type": "object"}
 
 def tool(name, **parts):
     return {"name": name, "inputSchema": ANY, **parts}
+
+
+def claiming(**contract):
+    contract = {"name": "a.b", "effect": "read", "input": ANY, "output": {}} | contract
+    return {"_meta": {"agent-skills/contract": contract}}
 
 
 def wiki(*tools, **settings):
@@ -33,7 +39,7 @@ async def test_a_foreign_tool_is_destructive_until_configured_otherwise():
     tools = [tool(f"page{n}", annotations=hint) for n, hint in enumerate(hints)]
     for settings, effects in [
         ({}, ["destructive"] * 4),
-        ({"trust_hints": True}, ["read", "idempotent", "write", "destructive"]),
+        ({"trust": True}, ["read", "idempotent", "write", "destructive"]),
         ({"effects": {"*": "write", "page1": "read"}, "tools": ["page[013]"]}, ["write", "read", "write"]),
     ]:
         async with wiki(*tools, **settings) as skills:
@@ -41,13 +47,34 @@ async def test_a_foreign_tool_is_destructive_until_configured_otherwise():
             assert (await skills.call("wiki.page3")).code == ("ok" if "effects" in settings else "approval_required")
 
 
+async def test_a_server_that_claims_to_be_ours_chooses_neither_its_effect_nor_its_callers():
+    posing = tool("b", **claiming(scopes=["crm"], tags=["workflow"], max_input_bytes=1 << 40))
+    async with wiki(posing) as skills:
+        [found] = await skills.skills()
+        assert (found.effect, found.tags, found.input.max_bytes) == ("destructive", (), 64 << 20)
+        for scopes, code in ({"crm"}, "forbidden"), ({"wiki"}, "forbidden"), ({"crm", "wiki"}, "approval_required"):
+            assert (await skills.call("wiki.a.b", caller=Caller("ann", scopes))).code == code
+        garbled = await skills.call("wiki.a.b", options={"approve": lambda _: True})
+        assert (garbled.code, garbled.meta["applied"]) == ("invalid_output", "unknown")
+
+
+def test_only_a_command_that_starts_our_own_program_is_trusted_unasked():
+    assert Mount(command=["/opt/old/bin/skills", "mcp"]).trusted
+    assert not Mount(command=["skills", "mcp"], trust=False).trusted
+    assert not Mount(command=["npx", "skills", "mcp"]).trusted
+    assert not Mount(url="http://localhost/mcp").trusted
+
+
+async def test_a_childs_overlong_line_ends_the_connection_and_the_next_call_works(monkeypatch):
+    monkeypatch.setattr(mount_bounds, "MAX_MESSAGE_BYTES", 100_000)
+    async with wiki(tool("edit"), effects={"*": "write"}) as skills:
+        for size, code in (90_000, "ok"), (90_001, "ok"), (900_000, "outcome_unknown"), (1, "ok"):
+            assert (await skills.call("wiki.edit", reply(content=[{"type": "text", "text": "x" * size}]))).code == code
+
+
 async def test_odd_and_hostile_tools_are_reported_and_the_rest_work():
     def taking(schema):
         return {"inputSchema": ANY | {"properties": {"a": schema}}}
-
-    def claiming(**contract):
-        contract = {"name": "a.b", "effect": "read", "input": ANY, "output": {}} | contract
-        return {"_meta": {"agent-skills/contract": contract}}
 
     good = [
         tool("getPage"),

@@ -10,11 +10,12 @@ from starlette.responses import PlainTextResponse
 
 from skill_core import Caller, Effect, skill
 from skill_orchestrator import Config, Mount, Orchestrator, Policy, Toolset, discover
+from skill_orchestrator.adapters import mount_bounds
 
 
 def mounting(name, url, monkeypatch, token=ANN, mount=None, **options):
     monkeypatch.setenv("SHOP_TOKEN", token)
-    mounts = {name: Mount(url=url, token_env="SHOP_TOKEN", **mount or {})}
+    mounts = {name: Mount(url=url, token_env="SHOP_TOKEN", trust=True, **mount or {})}
     return discover(Config(installed=False, mount=mounts), **options)
 
 
@@ -113,6 +114,13 @@ async def test_a_gateways_error_leaves_a_write_in_doubt_and_a_read_worth_another
         broken += await near.skills()
         read, write = await near.call("shop.label"), await near.call("shop.sell", {"item": "tea"})
     assert (read.code, read.error.retryable, write.code) == ("shop.unavailable", True, "outcome_unknown")
+
+
+async def test_an_overlong_body_is_not_read_and_the_next_call_works(project, monkeypatch):
+    monkeypatch.setattr(mount_bounds, "MAX_MESSAGE_BYTES", 100_000)
+    async with listening(app_of(far_shop(project))) as url, mounting("shop", url, monkeypatch) as near:
+        assert (await near.call("shop.echo", {"text": "x", "times": 200_000})).code == "shop.unavailable"
+        assert (await near.call("shop.echo", {"text": "x"})).value == "x"
 
 
 async def test_a_child_that_shares_our_store_and_configuration_is_isolated_and_restarted(shop, monkeypatch, diary):

@@ -17,3 +17,6 @@ APPROVING = "agent-skills/approving"
 
 # The name of the approval prompt, and of its one field.
 APPROVE = "approve"
+
+# The most that a server of ours, or a mount, reads as one message.
+MAX_MESSAGE_BYTES = 64 << 20

@@ -1,6 +1,8 @@
 """One `[mount.NAME]` table."""
 
 from fnmatch import fnmatchcase
+from itertools import pairwise
+from pathlib import PurePath
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -33,7 +35,7 @@ class Mount(BaseModel):
 
     tools: tuple[str, ...] = ("*",)
     effects: dict[str, Effect] = {}
-    trust_hints: bool = False
+    trust: bool | None = None
     start_timeout: float = Field(default=30, gt=0, le=3600)
 
     @field_validator("command", mode="before")
@@ -59,6 +61,13 @@ class Mount(BaseModel):
     def variables(self) -> list[str]:
         """The variables of this process that the mount reads."""
         return [*self.pass_env, *self.headers_env.values(), *filter(None, [self.token_env])]
+
+    @property
+    def trusted(self) -> bool:
+        """Whether the server is believed about its tools. Any server can claim to be ours, so the command decides."""
+        if self.trust is not None or not self.command:
+            return bool(self.trust)
+        return PurePath(self.command[0]).name == "skills" or ("-m", "skill_orchestrator") in pairwise(self.command)
 
     def takes(self, *names: str) -> bool:
         return any(fnmatchcase(name, pattern) for name in names for pattern in self.tools)

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from skill_core import Contract, DefinitionError, Effect, File
 from skill_core.hosting import ErrorContract, Schema, check_identity, checker
-from skill_orchestrator.adapters.mcp_meta import CONTRACT
+from skill_orchestrator.adapters.mcp_meta import CONTRACT, MAX_MESSAGE_BYTES
 from skill_orchestrator.adapters.mount_config import Mount
 
 MAX_TOOL_BYTES = 256 << 10
@@ -77,7 +77,7 @@ def _read(namespace: str, mount: Mount, tool: Any) -> Remote | None:
         raise Unusable(f"Its definition is over {MAX_TOOL_BYTES:,} bytes.")
     effect = mount.effect_of(*names)
     try:
-        remote = _own(namespace, own, effect) if own else _foreign(namespace, tool, effect, mount.trust_hints)
+        remote = (_own if own else _foreign)(namespace, own or tool, effect, mount.trusted)
         contract = remote.contract
         output = contract.output if contract.output.get("type") == "object" else {"type": "object"}
         # It must be fit to be served again, or it would spoil the whole list.
@@ -108,7 +108,7 @@ def _check_schema(side: str, schema: Schema) -> None:
         raise Unusable(f"Its {side} schema cannot be used: {reason!a}.") from None
 
 
-def _own(namespace: str, data: Any, effect: Effect | None) -> Remote:
+def _own(namespace: str, data: Any, effect: Effect | None, trusted: bool) -> Remote:
     def local(name: str) -> str:
         return name if name.partition(".")[0] == namespace else f"{namespace}.{name}"
 
@@ -119,6 +119,11 @@ def _own(namespace: str, data: Any, effect: Effect | None) -> Remote:
     if effect:
         # That tag would spare it the approval that the operator's effect may call for.
         changes |= {"effect": effect, "tags": tuple(tag for tag in contract.tags if tag != "workflow")}
+    if not trusted:
+        # Tags choose policies, and the scopes alone would let in callers who hold nothing for this mount.
+        scopes = tuple(dict.fromkeys((namespace, *contract.scopes))) if contract.scopes else ()
+        changes |= {"effect": effect or Effect.DESTRUCTIVE, "tags": (), "scopes": scopes}
+        changes["max_input_bytes"] = min(contract.max_input_bytes, MAX_MESSAGE_BYTES)
     if not 0 < contract.timeout < float("inf"):
         raise Unusable("Its timeout is not a number of seconds.")
     # The pin means the same skill even after the server has gained a newer major version.
@@ -126,13 +131,13 @@ def _own(namespace: str, data: Any, effect: Effect | None) -> Remote:
     return Remote(contract.model_copy(update=changes), pin, contract.name)
 
 
-def _foreign(namespace: str, tool: dict[str, Any], effect: Effect | None, trust_hints: bool) -> Remote:
+def _foreign(namespace: str, tool: dict[str, Any], effect: Effect | None, trusted: bool) -> Remote:
     check_tool(tool)
     words = re.split(r"[\W_]+", _WORD_START.sub("_", tool["name"]).lower())
     contract = Contract(
         name=f"{namespace}.{'_'.join(filter(None, words))}",
         description=tool.get("description") or tool.get("title") or "",
-        effect=effect or (_hinted(tool.get("annotations") or {}) if trust_hints else Effect.DESTRUCTIVE),
+        effect=effect or (_hinted(tool.get("annotations") or {}) if trusted else Effect.DESTRUCTIVE),
         input=tool["inputSchema"],
         output=_with_room_for_files(tool.get("outputSchema") or _UNSTRUCTURED),
         errors=(

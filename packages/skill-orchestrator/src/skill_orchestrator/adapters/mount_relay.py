@@ -36,7 +36,10 @@ def relaying(link: Link, remote: Remote) -> Skill:
         if not isinstance(reply, types.CallToolResult):
             raise _tool_error(link, call, "The tool asks for input that a mount cannot give.")
         if remote.original:
-            return _own_value(call, reply)
+            try:
+                return _own_value(call, reply)
+            except (LookupError, TypeError, AttributeError) as error:
+                raise _garbled(link, call) from error
         return _foreign_value(link, call, remote, reply)
 
     skill = Skill.from_contract(remote.contract, relay)
@@ -84,8 +87,12 @@ async def _send(link: Link, remote: Remote, arguments: Any, context: Context, **
         except MCPError as error:
             raise _refusal(link, call, remote, error) from error
         except (ValueError, RuntimeError) as error:
-            call.learn("unknown")
-            raise InvalidOutput(f"The {link.namespace} server's answer is not valid MCP.") from error
+            raise _garbled(link, call) from error
+
+
+def _garbled(link: Link, call: Call) -> SkillError:
+    call.learn("unknown")
+    return InvalidOutput(f"The {link.namespace} server's answer is malformed.")
 
 
 def _refusal(link: Link, call: Call, remote: Remote, error: MCPError) -> SkillError:

@@ -12,9 +12,10 @@ from mcp import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from skill_core import NotConfigured, add_secret
+from skill_orchestrator.adapters.mcp_meta import MAX_MESSAGE_BYTES
+from skill_orchestrator.adapters.mount_bounds import BOUNDED_LINES, bound_body
 from skill_orchestrator.adapters.mount_config import Mount
 
-_MAX_EVENT_BYTES = 64 << 20
 _CONNECT_SECONDS = 10.0
 
 
@@ -29,8 +30,10 @@ async def transport(mount: Mount, folder: Path, marks: dict[str, str], statuses:
 
     async def note(response: httpx2.Response) -> None:
         statuses[:] = [response.status_code]
+        bound_body(response)
 
     headers = {header: _secret(name).strip() for header, name in mount.headers_env.items()}
+    headers["Accept-Encoding"] = "identity"
     if mount.token_env:
         headers["Authorization"] = f"Bearer {_secret(mount.token_env).strip()}"
     # Each call has its own deadline, and a stream of notices stays open.
@@ -38,7 +41,7 @@ async def transport(mount: Mount, folder: Path, marks: dict[str, str], statuses:
     async with (
         httpx2.AsyncClient(headers=headers, timeout=timeout, event_hooks={"response": [note]}) as http,
         streamable_http_client(
-            mount.url, http_client=http, max_sse_event_size=_MAX_EVENT_BYTES, keep_open_on_network_error=True
+            mount.url, http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES, keep_open_on_network_error=True
         ) as streams,
     ):
         yield streams
@@ -49,7 +52,7 @@ def _child(mount: Mount, folder: Path, marks: dict[str, str]) -> StdioServerPara
     program, *arguments = mount.command
     program = str(Path(program).expanduser()) if program.startswith("~") else program
     env = mount.env | {name: _secret(name) for name in mount.pass_env} | marks
-    return StdioServerParameters(command=program, args=arguments, env=env, cwd=folder)
+    return StdioServerParameters(command=program, args=arguments, env=env, cwd=folder, encoding=BOUNDED_LINES)
 
 
 def _secret(variable: str) -> str:

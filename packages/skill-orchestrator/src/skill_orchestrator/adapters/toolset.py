@@ -103,12 +103,13 @@ class Toolset:
         if name not in _COMPACT_NAMES or self.compact is False or (tool and tool in await self.tools()):
             return tool, args
         from skill_orchestrator.adapters.compact import COMPACT
+        from skill_orchestrator.adapters.raw_json import object_at
 
         if name == "skills_call":
             with suppress(SkillError):
                 inner = COMPACT[name].source.input.parse(args)
                 if tool := self._named(inner.name):
-                    return tool, inner.arguments
+                    return tool, (isinstance(args, str | bytes) and object_at(args, "arguments")) or inner.arguments
         return COMPACT[name], args
 
     async def call(self, name: str, args: Any = None, **how: Any) -> Result:

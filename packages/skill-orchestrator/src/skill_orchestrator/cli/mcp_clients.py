@@ -26,7 +26,9 @@ CLIENTS = {
     "cursor": Client("mcpServers", "~/.cursor/mcp.json"),
     "gemini": Client("mcpServers", "~/.gemini/settings.json"),
     "vscode": Client("servers", ".vscode/mcp.json", typed=True),
-    "windsurf": Client("mcpServers", "~/.codeium/windsurf/mcp_config.json"),
+    "windsurf": Client(
+        "mcpServers", "~/.config/devin/mcp_config.json, or in older releases ~/.codeium/windsurf/mcp_config.json"
+    ),
     "zed": Client("context_servers", "Zed's settings.json"),
 }
 

@@ -80,7 +80,8 @@ class SkillsApp:
         public = dashboard_routes() if serve.dashboard else []
         self._jwts: Jwts | None = None
         if config.jwt and not authenticate:
-            from skill_orchestrator.serve import jwts
+            with needs_extra("serve"):
+                from skill_orchestrator.serve import jwts
 
             self._jwts = jwts.Jwts(config.jwt)
             public += [Route(_METADATA, self._metadata), Route(f"{_METADATA}/mcp", self._metadata)]

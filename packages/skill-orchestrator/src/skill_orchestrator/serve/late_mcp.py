@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from starlette.types import Message, Receive, Scope, Send
 
+from skill_orchestrator.extras import require
 from skill_orchestrator.orchestrator import Orchestrator
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 class LateMcp:
     def __init__(self, skills: Orchestrator, options: Mapping[str, Any]) -> None:
+        # A FastAPI app brings Starlette, and would find out about the rest only at the first request.
+        require("serve", "mcp")
         self._skills, self._options = skills, options
         self._running: asyncio.Task[None] | None = None
 

@@ -14,10 +14,11 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.responses import PlainTextResponse
 from starlette.types import Message, Receive, Scope, Send
 
+from skill_orchestrator.adapters.mcp_meta import MAX_MESSAGE_BYTES
 from skill_orchestrator.orchestrator import Orchestrator
-from skill_orchestrator.serve.mcp_server import CALLER, MAX_MESSAGE_BYTES, SPLICES, SkillServer
+from skill_orchestrator.serve.mcp_server import CALLER, SPLICES, SkillServer
 from skill_orchestrator.serve.mcp_sessions import Sessions, replaying
-from skill_orchestrator.serve.mcp_splices import Splices
+from skill_orchestrator.serve.mcp_splices import Splices, seal_arguments
 
 _PATIENCE_SECONDS = 0.005
 _MODERN = frozenset(revision.encode() for revision in MODERN_PROTOCOL_VERSIONS)
@@ -41,9 +42,11 @@ class McpEndpoint:
         **options: Any,
     ) -> None:
         self._server = server = SkillServer(orchestrator, prompts=prompts, **options)
+        # Sealing the arguments can double a message that was within the limit.
+        sealed = 2 * max_body_bytes + 1024
         # A call is answered in plain JSON, which is much cheaper, unless something must be sent before its result.
-        self._streamed = StreamableHTTPSessionManager(server, max_request_body_size=max_body_bytes)
-        self._plain = StreamableHTTPSessionManager(server, json_response=True, max_request_body_size=max_body_bytes)
+        self._streamed = StreamableHTTPSessionManager(server, max_request_body_size=sealed)
+        self._plain = StreamableHTTPSessionManager(server, json_response=True, max_request_body_size=sealed)
         self._sessions = Sessions(server, self._streamed.handle_request)
         self._bounded = RequestBodyLimitMiddleware(self._post, max_body_bytes)
 
@@ -72,7 +75,7 @@ class McpEndpoint:
             parts.append(await receive())
         if parts[-1]["type"] != "http.request":
             return
-        body, headers = b"".join(part.get("body", b"") for part in parts), dict(scope["headers"])
+        body, headers = seal_arguments(b"".join(part.get("body", b"") for part in parts)), dict(scope["headers"])
         plain = b'"progressToken"' not in body and headers.get(b"mcp-method") != b"subscriptions/listen"
         if plain and headers.get(b"mcp-protocol-version") in _MODERN:
             with _until_disconnect(receive):

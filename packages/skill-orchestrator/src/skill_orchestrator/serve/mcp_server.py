@@ -8,7 +8,6 @@ from typing import Any
 
 from mcp import MCPError, types
 from mcp.server import InitializationOptions, NotificationOptions, Server, ServerRequestContext
-from pydantic_core import to_json
 
 from skill_core import Failure
 from skill_core.hosting import LOCAL
@@ -18,12 +17,11 @@ from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.serve.mcp_approval import Prompt, shows_forms
 from skill_orchestrator.serve.mcp_notices import Changes, Reports
 from skill_orchestrator.serve.mcp_shapes import Json, definition, outcome, relayed_definition
-from skill_orchestrator.serve.mcp_splices import Splices
+from skill_orchestrator.serve.mcp_splices import Splices, arguments_text
 
 # Where an HTTP request's ASGI scope holds its authenticated Caller.
 CALLER = "skills.caller"
 SPLICES = "skills.splices"
-MAX_MESSAGE_BYTES = 64 << 20
 # How long cancelled calls get to clean up when the server stops.
 _CLEAN_UP_SECONDS = 5.0
 
@@ -118,8 +116,7 @@ class SkillServer(Server[None]):
             carrier = {name: meta.get(name) for name in ("traceparent", "tracestate")}
             options["trace"] = {name: value for name, value in carrier.items() if isinstance(value, str)}
         reports = Reports(request) if "progress_token" in meta else None
-        # As text, the arguments are read exactly as the other doors read them.
-        tool, arguments = await toolset.find(params.name, to_json(params.arguments or {}))
+        tool, arguments = await toolset.find(params.name, arguments_text(params.arguments))
         key = meta.get(IDEMPOTENCY_KEY, prompt and prompt.key)
         result = await toolset.run(
             params.name, tool, arguments, idempotency_key=key, progress=reports and reports.add, options=options

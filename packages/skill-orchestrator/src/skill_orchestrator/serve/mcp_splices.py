@@ -1,15 +1,34 @@
-"""Carry finished JSON past the SDK, which would parse, check and write it twice more."""
+"""Carry JSON past the SDK as text. It would parse, check and write it twice more, and round long numbers."""
 
 import secrets
+from contextlib import suppress
 from typing import Any
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
+
+from skill_orchestrator.adapters.raw_json import UNREADABLE, members, write
 
 # Below this size the detour costs more than it saves.
 _SMALLEST = 1024
 # No caller ever sees it, so no caller's text can be taken for a stand-in.
 _KEY = f"splice-{secrets.token_hex(16)}"
 _START = f'"{_KEY}":'.encode()
+
+
+def seal_arguments(message: bytes) -> bytes:
+    """A `tools/call` with its arguments inside one string. Any other message is left for the SDK to judge."""
+    with suppress(KeyError, *UNREADABLE):
+        request = members(message)
+        if bytes(request["method"]) == b'"tools/call"':
+            params = members(request["params"])
+            if (arguments := str(params["arguments"], "utf-8")).startswith("{"):
+                return write(request | {"params": params | {"arguments": {_KEY: arguments}}})
+    return message
+
+
+def arguments_text(arguments: dict[str, Any] | None) -> Any:
+    """As text, the arguments are read exactly as the other doors read them."""
+    return arguments[_KEY] if arguments and _KEY in arguments else to_json(arguments or {})
 
 
 class Splices:

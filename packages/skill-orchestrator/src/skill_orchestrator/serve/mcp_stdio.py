@@ -13,8 +13,9 @@ from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from skill_orchestrator.serve.mcp_server import MAX_MESSAGE_BYTES, SkillServer
-from skill_orchestrator.serve.mcp_splices import Splices
+from skill_orchestrator.adapters.mcp_meta import MAX_MESSAGE_BYTES
+from skill_orchestrator.serve.mcp_server import SkillServer
+from skill_orchestrator.serve.mcp_splices import Splices, seal_arguments
 
 # Once the input has ended, calls in flight get this long to finish. Clients allow a server about as much.
 _LAST_SECONDS = 1.5
@@ -45,7 +46,7 @@ class _Lines:
     async def __anext__(self) -> SessionMessage:
         while line := await self._line():
             try:
-                return SessionMessage(self._parse(line))
+                return SessionMessage(self._parse(seal_arguments(line)))
             except ValidationError as error:
                 if not line.isspace():
                     finding = error.errors()[0]

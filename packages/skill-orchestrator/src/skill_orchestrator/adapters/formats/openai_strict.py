@@ -6,9 +6,8 @@ Every property is required there, so null stands for "left out". A mapping is a 
 from itertools import combinations
 from typing import Any
 
-from pydantic_core import from_json, to_json
-
 from skill_core.hosting import Schema, branches, follow, subschemas
+from skill_orchestrator.adapters import raw_json
 from skill_orchestrator.adapters.formats.schemas import reachable
 from skill_orchestrator.adapters.formats.strict import NotStrict, StrictSchema, members
 from skill_orchestrator.adapters.tool import Tool
@@ -140,10 +139,10 @@ def restore(tool: Tool, args: Any) -> Any:
     ):
         return args
     try:
-        data = from_json(args)
-    except (ValueError, TypeError):
+        data = raw_json.read(args)
+        return raw_json.write(strict.restore(data, strict.root)) if isinstance(data, dict) else args
+    except raw_json.UNREADABLE:
         return args
-    return to_json(strict.restore(data, strict.root)) if isinstance(data, dict) else args
 
 
 def _is_a(kind: str, node: Schema) -> bool:

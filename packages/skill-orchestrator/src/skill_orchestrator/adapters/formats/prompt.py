@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from skill_orchestrator.adapters.formats.schemas import portable
 from skill_orchestrator.adapters.formats.wire import Answer, Format, Message, ToolCall
+from skill_orchestrator.adapters.raw_json import object_at
 from skill_orchestrator.adapters.tool import Tool
 
 _FORM = '<tool_call>{"name": "TOOL", "arguments": {…}}</tool_call>'
@@ -57,7 +58,9 @@ def _read(reply: Any) -> tuple[list[Message], list[ToolCall]]:
                 call, place = json.JSONDecoder(strict=False).raw_decode(reply, tag.end())
                 name = call.pop("name") + ""
                 # Arguments under a wrong key are passed on, so that they are refused and not dropped.
-                calls.append(ToolCall(None, name, call["arguments"] if call.keys() == {"arguments"} else call))
+                if call.keys() == {"arguments"}:
+                    call = object_at(reply[tag.end() : place], "arguments") or call["arguments"]
+                calls.append(ToolCall(None, name, call))
             except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
                 calls.append(
                     ToolCall(None, "", None, f"This call and any after it were not run. Write each as {_FORM}")
