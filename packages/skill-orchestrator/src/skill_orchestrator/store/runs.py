@@ -16,6 +16,8 @@ Run = Row[Any]
 FINAL = "done", "failed", "cancelled"
 # How long a finished run's result is kept for a caller who was told to wait, and may repeat the call.
 OWED_SECONDS = 600
+# What `owed` starts with until the call that began the run has returned. If its process dies, that stays.
+AWAITED = "awaited:"
 
 _FIND = select(runs).where(runs.c.id == bindparam("run"))
 _CHANGE = runs.update().where(runs.c.id == bindparam("run"), runs.c.stint == bindparam("of"))
@@ -32,10 +34,15 @@ def find(transaction: Transaction, id: str) -> Run | None:
 
 
 def find_owed(transaction: Transaction, caller: str, fingerprint: str) -> Run | None:
-    """The run that the same call started, if its caller has not been told how it ended."""
+    """The run that the same call started, if its caller has not been told how it ended and no longer waits."""
     open_or_recent = or_(runs.c.status.not_in(FINAL), runs.c.updated > transaction.now - OWED_SECONDS)
-    query = select(runs).filter_by(owed=fingerprint, caller=caller).where(open_or_recent, runs.c.status != "cancelled")
-    return transaction.execute(query).first()
+    elsewhere = or_(runs.c.stint > 1, runs.c.owner != transaction.owner)
+    same = or_(runs.c.owed == fingerprint, (runs.c.owed == AWAITED + fingerprint) & elsewhere)
+    query = select(runs).filter_by(caller=caller).where(same, open_or_recent, runs.c.status != "cancelled")
+    for run in transaction.execute(query).all():
+        if run.owed == fingerprint or run.stint > 1 or not transaction.is_alive(run.owner):
+            return run
+    return None
 
 
 def add(transaction: Transaction, row: Mapping[str, Any]) -> Run:

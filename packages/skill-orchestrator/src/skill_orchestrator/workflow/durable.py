@@ -59,7 +59,9 @@ class Durable:
         if options.run_id is not None and not call.parent and not re.fullmatch(RUN_ID, options.run_id):
             raise InvalidInput("A run id has up to 128 letters, digits and _.@=+-, and starts with a letter or digit.")
         mark = fingerprint(plan.definition.name, inputs)
-        row = {
+        # A caller who names no run may repeat the call, which must not start the writes again.
+        owed = None if options.run_id or options.durable else mark + (call.idempotency_key or "")
+        row: dict[str, Any] = {
             "id": options.run_id or secrets.token_hex(8),
             "uid": secrets.token_hex(12),
             "workflow": plan.definition.name,
@@ -67,9 +69,12 @@ class Durable:
             "caller": call.caller.id,
             "fingerprint": mark,
             "origin": Origin.of(plan, inputs, call).dump(),
+            "owed": owed and runs.AWAITED + owed,
         }
+        id, ended = row["id"], False
         try:
-            run, mine = await self._host.store.run(partial(self._begin, row, options))
+            run, mine = await self._host.store.run(partial(self._begin, row, owed, options))
+            id = run.id
             if run.fingerprint != mark or run.caller != call.caller.id:
                 raise IdempotencyConflict("This run id was used for other inputs or another workflow. Use a new one.")
             call.note(run_id=run.id, **({"replayed": True} if run.status in FINAL else {}))
@@ -78,29 +83,26 @@ class Durable:
             if options.queue and run.status not in FINAL:
                 return interrupted("release", run.id, "no")
             ending = await self._follow(run, mine, plan if run.uid == row["uid"] else None, context)
+            ended = ending.status in FINAL
+            return ending
         except StoreDown as cause:
             message = "The store that keeps runs cannot be used. Ask the operator to run `skills doctor`."
-            raise NotConfigured(message, details={"run_id": row["id"]}) from cause
-        # A caller who names no run may repeat the call, which must not start the writes again.
-        owed = mark if ending.status not in FINAL and not (options.run_id or options.durable) else None
-        if owed != run.owed:
-            self._host.store.post(partial(runs.set_owed, id=run.id, fingerprint=owed))
-        return ending
+            raise NotConfigured(message, details={"run_id": id}) from cause
+        finally:
+            if owed:
+                self._host.store.post(partial(runs.set_owed, id=id, fingerprint=None if ended else owed))
 
-    def _begin(self, row: dict[str, Any], options: RunOptions, transaction: Transaction) -> tuple[Run, bool]:
-        named = options.run_id or options.durable
-        run = (
-            runs.find(transaction, row["id"])
-            if named
-            else runs.find_owed(transaction, row["caller"], row["fingerprint"])
-        )
+    def _begin(
+        self, row: dict[str, Any], owed: str | None, options: RunOptions, transaction: Transaction
+    ) -> tuple[Run, bool]:
+        run = runs.find_owed(transaction, row["caller"], owed) if owed else runs.find(transaction, row["id"])
         run = run or runs.add(transaction, row)
         same = (run.fingerprint, run.caller) == (row["fingerprint"], row["caller"])
         # As with an idempotency key, a failure in which nothing happened may be tried again.
         if same and run.status == "failed" and (ending := ending_of(run.ending)) and ending.applied == "no":
             run = runs.change(transaction, run, status="queued", void=run.stint, ending=None, steps=None) or run
         # Only naming a paused run resumes it.
-        at_rest = run.status in FINAL or (run.status == "paused" and not named)
+        at_rest = run.status in FINAL or (run.status == "paused" and owed)
         if not same or options.queue or at_rest or runs.is_held(transaction, run):
             return run, False
         return runs.take(transaction, run, self.lease), True

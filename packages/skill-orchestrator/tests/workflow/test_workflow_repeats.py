@@ -1,0 +1,58 @@
+"""A caller who names no run, as a model never does, sends the same call again."""
+
+import asyncio
+import signal
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def path(flow):
+    return flow(
+        "a: {skill: ledger.write, with: {text: a}}",
+        "b: {skill: ledger.write, with: {text: b}, needs: a}",
+        "c: {skill: ledger.read, with: {text: c}, needs: b}",
+    )
+
+
+async def test_after_a_kill_the_repeat_joins_the_run_whatever_the_operator_did_meanwhile(
+    workflows, path, ledger, spawn
+):
+    Path("die-write-b").touch()
+    assert spawn("run", path).wait() == -signal.SIGKILL
+    [run] = await workflows.runs.latest()
+    for id in (None, run.run_id, None):
+        stopped = await workflows.run(path, run_id=id)
+        assert (stopped.code, stopped.meta["run_id"]) == ("outcome_unknown", run.run_id)
+    await workflows.runs.settle(run.run_id, applied=True)
+    assert (await workflows.run(path, run_id=run.run_id)).ok
+    assert (await workflows.run(path)).meta["replayed"]
+    assert ledger() == ["write a", "write b", "read c"]
+    assert (await workflows.run(path)).meta["run_id"] != run.run_id
+
+
+async def test_after_a_cancelled_call_the_repeat_starts_no_second_run(workflows, path, ledger, until):
+    (hold := Path("hold-write-a")).touch()
+    call = asyncio.create_task(workflows.run(path))
+    await until(ledger)
+    call.cancel()
+    await asyncio.wait([call])
+    hold.unlink()
+    assert ((await workflows.run(path)).code, ledger()) == ("run.stopped", ["write a"])
+
+
+async def test_a_call_whose_twin_is_still_awaited_gets_a_run_of_its_own(workflows, path, ledger, spawn, until):
+    (hold := Path("hold-read-c")).touch()
+    other = spawn("run", path)
+    await until(lambda: "read c" in ledger())
+    both = asyncio.gather(workflows.run(path), workflows.run(path))
+    await until(lambda: ledger().count("read c") == 3)
+    hold.unlink()
+    assert ([result.code for result in await both], other.wait()) == (["ok", "ok"], 0)
+
+
+async def test_a_call_with_another_key_is_no_repeat(workflows, flow):
+    path = flow("e: {skill: ledger.erase, with: {text: e}}")
+    first, other, again = [(await workflows.run(path, idempotency_key=key)).meta["run_id"] for key in "aba"]
+    assert first == again != other
