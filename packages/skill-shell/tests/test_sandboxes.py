@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -27,6 +28,12 @@ def refusing_bwrap(folder, monkeypatch):
 
 async def test_bubblewrap_is_preferred():
     assert await Shell(ShellSettings()).sandbox() == ("bubblewrap" if shutil.which("bwrap") else "landlock")
+
+
+async def test_a_python_built_for_older_kernels_runs_commands(own_box, monkeypatch):
+    for module, name in (os, "P_PIDFD"), (os, "pidfd_open"), (signal, "pidfd_send_signal"):
+        monkeypatch.delattr(module, name, raising=False)
+    assert (await own_box.exec("echo ran")).stdout == "ran\n"
 
 
 async def test_landlock_serves_where_bubblewrap_is_missing(folder, monkeypatch):

@@ -91,4 +91,4 @@ def _end_namespace(first: int) -> None:
     ended.register(first, select.POLLIN)
     ended.poll()
     with suppress(ChildProcessError):  # It is an orphan, and falls to the host if that is a container's first process.
-        os.waitid(os.P_PIDFD, first, os.WEXITED)
+        os.waitid(kernel.P_PIDFD, first, os.WEXITED)

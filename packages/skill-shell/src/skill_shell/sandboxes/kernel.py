@@ -13,6 +13,7 @@ AT_RECURSIVE = 0x8000
 CAPABILITY_VERSION_3 = 0x20080522
 CLONE_NEWNS = 0x20000
 MOUNT_ATTR_RDONLY = 1
+P_PIDFD = 3  # `os` lacks it in a Python built for older kernels, such as conda's.
 RESOLVE_NO_MAGICLINKS = 2
 SECCOMP_SET_MODE_FILTER = 1
 
