@@ -22,15 +22,25 @@ def install(session: nox.Session) -> None:
     session.run("uv", "sync", "--quiet", "--inexact", *EVERYTHING)
 
 
+def output(folder: Path, *command: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([*RUN, *command], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
 def passes(folder: Path) -> bool:
     """Run one folder's tests and print their report in one piece."""
-    started = time.monotonic()
-    command = [*RUN, "pytest", "-q", *([] if folder == ROOT else ["--cov"])]
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    refused = bool(os.environ.get("SKILLS_NO_SKIPS") and re.search("^SKIPPED ", done.stdout, re.MULTILINE))
-    verdict = "A skipped test is a failure here.\n" if refused else ""
-    print(f"\n--- {folder.name} ({time.monotonic() - started:.0f} s)\n{done.stdout}{verdict}", flush=True)
-    return done.returncode == 0 and not refused
+    started, measured = time.monotonic(), folder != ROOT
+    done = output(folder, "pytest", "-q", *(["--cov", "--cov-report=", "--cov-fail-under=0"] if measured else []))
+    ok, report = done.returncode == 0, done.stdout
+    skipped = re.search("^SKIPPED ", report, re.MULTILINE)
+    if skipped and os.environ.get("SKILLS_NO_SKIPS"):
+        ok, report = False, f"{report}A skipped test is a failure here.\n"
+    elif skipped and measured:
+        report += "The coverage floor is not checked, because tests were skipped. The lines above say what they need.\n"
+    elif measured:
+        floor = output(folder, "coverage", "report")
+        ok, report = ok and floor.returncode == 0, report + floor.stdout
+    print(f"\n--- {folder.name} ({time.monotonic() - started:.0f} s)\n{report}", flush=True)
+    return ok
 
 
 @nox.session
