@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 import pytest
 from people import define, echo, returning
@@ -103,6 +103,22 @@ async def test_arguments_that_differ_have_different_fingerprints():
     plain, spelt_out, *others = [(await runtime.call(skill, args)).call.fingerprint() for args in given]
     assert plain == spelt_out
     assert len({plain, *others}) == 4
+
+
+async def test_members_of_a_union_that_differ_only_in_their_defaults_have_different_fingerprints():
+    class Archive(Model):
+        kind: Literal["archive"] = "archive"
+
+    class Purge(Model):
+        kind: Literal["purge"] = "purge"
+
+    class Request(Model):
+        action: Archive | Purge
+
+    runtime, skill = Runtime(), echo(Request)
+    given = [{"action": {"kind": "archive"}}, Request(action=Archive()), {"action": {"kind": "purge"}}]
+    archive, as_model, purge = [(await runtime.call(skill, args)).call.fingerprint() for args in given]
+    assert archive == as_model != purge
 
 
 async def test_arguments_that_the_function_has_spoilt_do_not_make_the_call_raise(events):

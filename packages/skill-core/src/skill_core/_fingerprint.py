@@ -17,7 +17,8 @@ _NAME = itemgetter(0)
 
 def fingerprint(key: bytes, skill: str, args: Any) -> str:
     """A keyed hash. Key order, spacing and a default spelt out make no difference; a secret does."""
-    return hashlib.blake2b(to_json([skill, _canonical(args)]), key=key, digest_size=16).hexdigest()
+    data = _fields(args) if isinstance(args, BaseModel) else _canonical(args)
+    return hashlib.blake2b(to_json([skill, data]), key=key, digest_size=16).hexdigest()
 
 
 def _counts(model: BaseModel, name: str, item: Any) -> bool:
@@ -27,14 +28,20 @@ def _counts(model: BaseModel, name: str, item: Any) -> bool:
         # A null that was given is kept, since it often means "clear this". And False is not 0.
         return item is None or item != field.default or isinstance(item, bool) != isinstance(field.default, bool)
     # A default list or model may have been filled in place. What a factory makes afresh, such as an id, is left out.
-    return isinstance(item, list | dict | set | BaseModel) and bool(_canonical(item)) and item != field.default
+    filled = _fields(item) if isinstance(item, BaseModel) else isinstance(item, list | dict | set) and item
+    return bool(filled) and item != field.default
+
+
+def _fields(model: BaseModel) -> dict[str, Any]:
+    return {name: _canonical(item) for name, item in sorted(model, key=_NAME) if _counts(model, name, item)}
 
 
 def _canonical(value: Any) -> Any:
     if type(value) in _SCALARS or isinstance(value, str | int | float):
         return value
     if isinstance(value, BaseModel):
-        return {name: _canonical(item) for name, item in sorted(value, key=_NAME) if _counts(value, name, item)}
+        # Two members of a union may differ only in their defaults, as a tag does.
+        return type(value).__name__, _fields(value)
     if isinstance(value, Mapping):
         items = [(key if type(key) is str else repr(_canonical(key)), _canonical(item)) for key, item in value.items()]
         return dict(sorted(items, key=_NAME))

@@ -4,6 +4,7 @@ from skill_core._call import LOCAL, Applied, Call, Handler, Progress
 from skill_core._context import call_of
 from skill_core._contract import FORMAT, ErrorContract, Requirements, Setting, dump_contracts
 from skill_core._errors import BUILT_IN, internal
+from skill_core._fingerprint import fingerprint
 from skill_core._folders import protect
 from skill_core._log import Observer, get_logger
 from skill_core._naming import LONGEST_NAME, NAME, check_identity, choose, unknown
@@ -36,6 +37,7 @@ __all__ = [
     "child",
     "choose",
     "dump_contracts",
+    "fingerprint",
     "follow",
     "get_logger",
     "in_thread",
