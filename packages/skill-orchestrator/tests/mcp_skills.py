@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import ConfigDict
 
 from skill_core import Context, Deprecation, Effect, File, Model, SkillError, skill
+from skill_orchestrator.policy.rules import as_workflow
 
 
 class Empty(SkillError):
@@ -87,7 +88,8 @@ async def burn(item: str) -> str:
     return item
 
 
-@skill("shop.clear", effect=Effect.DESTRUCTIVE, uses=[sell, burn], tags=["workflow"])
+@as_workflow
+@skill("shop.clear", effect=Effect.DESTRUCTIVE, uses=[sell, burn])
 async def clear(context: Context) -> str:
     """Sell one item, then burn another."""
     await context.call(sell, {"item": "tea"})

@@ -28,7 +28,7 @@ from skill_orchestrator.policy.health import CHECK_SECONDS, Checks, Readiness, s
 from skill_orchestrator.policy.rollout import versions_for
 from skill_orchestrator.policy.rules import Policy, Rollout
 from skill_orchestrator.policy.statistics import Tally, counting
-from skill_orchestrator.policy.switches import FRESH_SECONDS, Switches
+from skill_orchestrator.policy.switches import FRESH_SECONDS
 from skill_orchestrator.policy.tracing import tracer_for, tracing
 from skill_orchestrator.store.location import locate
 
@@ -85,9 +85,9 @@ class Orchestrator(Runtime):
         if tracing:
             with needs_extra("tracing"):
                 tracer_for(tracing)
-        self._chain = chain = Chain(locate(store), redis, approve)
+        self._chain = Chain(locate(store), redis, approve, self.catalog.announce)
         self._paths: dict[str, tuple[Skill, list[Handler]]] = {}
-        self.switches = Switches(chain.location, lambda: chain.store, self.catalog.announce)
+        self.switches = self._chain.switches
         self._gate = Gate(self.policies, self.switches)
         self._tallies: dict[str, Tally] = {}
         self.observers.append(counting(self._tallies, self._record_exit))
@@ -261,7 +261,7 @@ class Orchestrator(Runtime):
         checks = {name: partial(self.health, one, CHECK_SECONDS) for name, one in chosen.items()}
         off = {name: [refusal] for name, one in chosen.items() if (refusal := self.refusal(one))}
         running = {name: self._health.get(chosen[name].pin, checks[name]) for name in chosen if name not in off}
-        if any(chosen[name].writes for name in running):
+        if self.switches.trouble or any(chosen[name].writes for name in running):
             running["store"] = self._health.get("store", self.store_health)
         findings = dict(zip(running, await asyncio.gather(*running.values()), strict=True))
         return summarise(off | findings, whole_host=skill is None)
@@ -299,5 +299,4 @@ class Orchestrator(Runtime):
             await super().aclose()
             await self.catalog.aclose()
         finally:
-            await self.switches.aclose()
             await self._chain.aclose()

@@ -8,6 +8,7 @@ from pydantic import SecretStr
 
 from skill_core import Context, Effect, Model, Retry, SkillError, skill
 from skill_orchestrator import Orchestrator, Policy
+from skill_orchestrator.policy.rules import as_workflow
 from testbed.postgres import Postgres
 
 
@@ -81,7 +82,7 @@ class Shop:
             self.skill("shop.buy", Effect.WRITE),
             self.skill("shop.edit", Effect.WRITE, touches="item:{item}"),
             self.skill("shop.wipe", Effect.DESTRUCTIVE),
-            self.skill("shop.flow", Effect.DESTRUCTIVE, tags=["workflow"]),
+            as_workflow(self.skill("shop.flow", Effect.DESTRUCTIVE)),
             self.skill("bank.look", Effect.READ),
         ]
 

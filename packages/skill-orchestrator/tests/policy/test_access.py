@@ -62,6 +62,30 @@ async def test_unreadable_switches_stay_as_they_were(host, tmp_path):
     (tmp_path / "home/store.db-disabled.json").write_text('{"format": 2}')
     await skills.switches.refresh(early=True)
     assert (await skills.call("bank.look")).code == "disabled"
+    assert (await skills.call("shop.look")).ok
+
+
+async def test_a_process_that_has_never_read_the_switches_runs_nothing_and_says_why(host, shop, tmp_path):
+    operator = await host()
+    await operator.switches.disable("shop")
+    (tmp_path / "home/store.db-disabled.json").write_text("[")
+    skills = await host(skills=[shop.skill("shop.look", Effect.READ), shop.skill("bank.look", Effect.READ)])
+    for _ in range(2):
+        refused = await skills.call("shop.look")
+        assert (refused.code, refused.error.retryable, shop.runs) == ("not_configured", True, [])
+    assert "damaged" in (await skills.readiness()).problems["store"][0].message
+    await operator.switches.disable("shop")
+    await skills.switches.refresh(early=True)
+    assert [(await skills.call(name)).code for name in ("shop.look", "bank.look")] == ["disabled", "ok"]
+
+
+async def test_a_call_that_was_waiting_when_its_skill_was_switched_off_does_not_run(host, shop):
+    async def approve(request):
+        await skills.switches.disable("shop.wipe")
+        return True
+
+    skills = await host(approve=approve)
+    assert ((await skills.call("shop.wipe")).code, shop.runs) == ("disabled", [])
 
 
 async def test_a_rollout_is_sticky_grows_by_adding_callers_and_respects_pins(host, shop):

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from skill_core import Caller, Forbidden, InvalidInput
+from skill_core import Caller, Effect, Forbidden, InvalidInput
 from skill_orchestrator import Policy
 
 BOT, BOSS = Caller("bot", {"shop", "approve"}), Caller("boss", {"approve"})
@@ -146,3 +146,14 @@ async def test_an_approver_hears_that_the_same_call_may_have_happened(host):
     for _ in range(2):
         await skills.call("shop.wipe", {"then": "drop"})
     assert ["twice" in reason for reason in reasons] == [False, True]
+
+
+async def test_an_approval_is_for_the_version_that_the_approver_saw(host, shop):
+    skills = await host(skills=[shop.skill("shop.wipe", Effect.DESTRUCTIVE, version=v) for v in ("1.0.0", "1.1.0")])
+    await skills.approvals.approve(await ask(skills, "shop.wipe@1.0"))
+    await ask(skills, "shop.wipe@1.1")
+    assert (await skills.call("shop.wipe@1.0")).ok
+
+
+async def test_no_tag_spares_a_destructive_skill_its_approval(host, shop):
+    await ask(await host(skills=[shop.skill("shop.wipe", Effect.DESTRUCTIVE, tags=["workflow"])]))

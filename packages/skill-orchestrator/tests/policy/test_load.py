@@ -4,8 +4,9 @@ import subprocess
 import threading
 
 import pytest
+from pydantic import SecretStr
 
-from skill_core import Caller, Effect, skill
+from skill_core import Caller, Context, Effect, skill
 
 ADA, BO = Caller("ada", {"*"}), Caller("bo", {"*"})
 
@@ -64,6 +65,42 @@ async def test_a_timed_out_thread_keeps_its_slot_or_lock_until_it_ends(host, pol
     go.set()
     assert (await skills.call(slow, {"number": 3})).ok
     assert runs == [1, 3]
+
+
+@pytest.mark.parametrize(("policy", "touches"), [({"concurrency": 1}, None), ({}, "one")])
+async def test_a_nested_call_that_outlives_its_ancestors_keeps_their_slot_or_lock(host, shop, policy, touches):
+    left = []
+
+    @skill("tree.set", effect=Effect.IDEMPOTENT, touches=touches, uses=["tree.set"])
+    async def tree(depth: int, ctx: Context) -> None:
+        """Leave the deepest call running."""
+        if depth:
+            left.append(asyncio.create_task(ctx.call("tree.set", {"depth": depth - 1})))
+            await shop.until(lambda: shop.inside)
+        else:
+            shop.inside += 1
+            await shop.go.wait()
+
+    skills = await host(policy, [tree])
+    assert (await skills.call(tree, {"depth": 2})).ok
+    await left[0]
+    assert ((await skills.call(tree, {"depth": 0}, timeout=0.1)).code, shop.inside) == ("timeout", 1)
+    shop.go.set()
+    await left[1]
+    assert (await skills.call(tree, {"depth": 0})).ok
+
+
+async def test_callers_whose_window_has_passed_take_no_memory(host, shop, monkeypatch):
+    monkeypatch.setattr("skill_orchestrator.policy.rate.SWEEP_SECONDS", 0)
+    skills = await host({"rate": "1/minute"})
+    await skills.call("shop.look", caller=ADA)
+    windows = skills._chain._rates._memory.events
+    [[entry]] = windows.values()
+    entry.expiry = 0
+    await skills.call("shop.look", caller=BO)
+    await shop.until(lambda: not all(windows.values()))
+    assert await codes(skills, "", caller=BO) == ["rate_limited"]
+    assert len(windows) == 1
 
 
 async def test_writes_to_one_thing_take_turns_across_replicas(host, shop, store):
@@ -128,6 +165,7 @@ async def test_the_cache_merges_reads_and_never_crosses_callers(host, shop):
     again = await skills.call("shop.look", {"then": "nap"}, caller=ADA)
     assert (again.value.item, again.meta["cached"], len(shop.runs)) == ("tea", True, 1)
     others = [BO, Caller("ada", {"shop"}), Caller("ada", {"*"}, {"org": 2}), Caller("ada", {"*"}, credential="theirs")]
+    others += [Caller("ada", {"*"}, {"token": SecretStr(token)}) for token in ("one", "two")]
     for how in [*({"caller": caller} for caller in others), {"caller": ADA, "metadata": {"locale": "nb"}}]:
         assert "cached" not in (await skills.call("shop.look", {"then": "nap"}, **how)).meta
 

@@ -5,11 +5,13 @@ import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import psycopg
+import pytest
 from sqlalchemy import Engine, event, text
 
-from skill_core import Caller, Effect, skill
+from skill_core import Caller, Effect, InvalidInput, skill
 from skill_orchestrator import StoreDown
-from skill_orchestrator.store import schema
+from skill_orchestrator.store import locks, schema
 from skill_orchestrator.store.location import locate
 from skill_orchestrator.store.store import Store
 from testbed.postgres import Postgres
@@ -38,6 +40,7 @@ async def test_reads_are_recorded_on_request_and_an_operator_may_record_nothing(
 
 async def test_rows_are_filtered_paged_and_pruned(host, store, monkeypatch):
     monkeypatch.setattr("skill_orchestrator.policy.audit.PAGE", 2)
+    monkeypatch.setattr("skill_orchestrator.store.audit.STRETCH", 3)
     skills, hour = await host(), timedelta(hours=1)
     for name in ["shop.buy"] * 4 + ["shop.wipe"]:
         await skills.call(name)
@@ -47,6 +50,7 @@ async def test_rows_are_filtered_paged_and_pruned(host, store, monkeypatch):
     for count, filters in [
         (5, {"skill": "shop", "since": now - hour}),
         (4, {"skill": "*.b*", "outcome": "ok", "caller": "local"}),
+        (1, {"skill": "shop.wipe"}),
         (0, {"skill": "shop_buy"}),
         (0, {"skill": "SHOP"}),
         (0, {"caller": "' OR 1=1 --\0"}),
@@ -54,7 +58,7 @@ async def test_rows_are_filtered_paged_and_pruned(host, store, monkeypatch):
     ]:
         assert len(await skills.audit.rows(**filters)) == count, filters
     assert await skills.audit.prune(now + hour) == 5
-    assert [row["event"] for row in await skills.audit.rows()] == ["prune"]
+    assert [(row["event"], row["note"][:6]) for row in await skills.audit.rows()] == [("prune", "5 rows")]
 
 
 async def test_calls_in_flight_share_commits(host, store):
@@ -97,6 +101,7 @@ async def test_during_an_outage_writes_are_refused_reads_go_on_and_records_catch
         refused = await skills.call("shop.buy")
         assert (refused.code, refused.error.retryable, refused.meta["applied"]) == ("not_configured", True, "no")
         assert (await skills.call("shop.look")).ok
+        assert (await (await host(store=server.url)).call("shop.look")).code == "not_configured"
         assert not (await skills.readiness()).ok
         shop.go.set()
         assert (await running).ok
@@ -107,6 +112,55 @@ async def test_during_an_outage_writes_are_refused_reads_go_on_and_records_catch
         assert [row["outcome"] for row in await skills.audit.rows()] == ["ok", "ok", "not_configured", "ok"]
         assert shop.runs == ["shop.edit", "shop.look", "shop.edit"]
         await skills.aclose()
+
+
+def cut_off(url):
+    """End the sessions by which processes show that they live."""
+    owners = "pg_locks WHERE mode = 'ShareLock' AND locktype = 'advisory' AND database = "
+    here = "(SELECT oid FROM pg_database WHERE datname = current_database())"
+    with psycopg.connect(url) as admin:
+        return len(admin.execute(f"SELECT pg_terminate_backend(pid, 10000) FROM {owners}{here}").fetchall())
+
+
+async def test_a_process_that_is_cut_off_keeps_its_lock_and_key_until_the_deadline(host, shop, postgres, monkeypatch):
+    monkeypatch.setattr("skill_orchestrator.store.writer.BEAT_SECONDS", 60)
+    url = postgres.create_database()
+    lost, other = await host(store=url), await host(store=url)
+    await shop.hold(lost, "shop.edit", idempotency_key="k")
+    await shop.hold(lost, "shop.edit", {"item": "jam"})
+    assert cut_off(url) == 1
+    assert ((await other.call("shop.edit", timeout=0.2)).code, len(shop.runs)) == ("timeout", 2)
+    with pytest.raises(InvalidInput, match="may still be running"):
+        await other.keys.settle("k", applied=False)
+    await other.store.run(lambda tx: [tx.execute(one.update().values(until=0)) for one in (schema.locks, schema.keys)])
+    await other.keys.settle("k", applied=False)
+    assert (await other.call("shop.edit")).ok
+    await other.store.run(locks.sweep)
+    assert await other.store.run(lambda tx: tx.execute(schema.locks.select()).all()) == []
+    shop.go.set()
+    await shop.until(lambda: not shop.inside)
+
+
+async def test_a_process_that_is_cut_off_comes_back_without_a_new_call(host, shop, postgres, monkeypatch):
+    monkeypatch.setattr("skill_orchestrator.store.writer.BEAT_SECONDS", 0.02)
+    url = postgres.create_database()
+    running = await shop.hold(await host(store=url), "shop.buy")
+    assert cut_off(url) == 1
+    await shop.until(lambda: cut_off(url))
+    shop.go.set()
+    assert (await running).ok
+
+
+async def test_a_full_backlog_refuses_new_writes_and_still_frees_the_locks_of_old_ones(host, shop, monkeypatch):
+    skills = await host()
+    running = await shop.hold(skills, "shop.edit")
+    with monkeypatch.context() as patch:
+        patch.setattr("skill_orchestrator.store.writer.MAX_BACKLOG", 0)
+        assert (await skills.call("shop.buy")).code == "not_configured"
+        shop.go.set()
+        assert (await running).ok
+    assert (await skills.call("shop.edit", timeout=5)).ok
+    assert [row["outcome"] for row in await skills.audit.rows()] == ["ok", "ok"]
 
 
 async def test_a_stuck_store_does_not_hold_a_call_past_its_deadline(host, shop, tmp_path):

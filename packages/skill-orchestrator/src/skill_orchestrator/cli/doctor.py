@@ -27,7 +27,8 @@ async def doctor(session: Session, patterns: tuple[str, ...], timeout: float) ->
             raise click.UsageError(f"No skill fits {', '.join(patterns)}.")
         reports = await asyncio.gather(*(skills.health(skill, timeout) for skill in chosen))
         setup = skills.catalog.problems | _idle_configuration(session, skills)
-        if any(skill.writes for skill in chosen) and (outage := await skills.store_health()):
+        needs_store = skills.switches.trouble or any(skill.writes for skill in chosen)
+        if needs_store and (outage := await skills.store_health()):
             setup["store"] = outage[0].message
 
     # Skills that share a resource share its trouble, which is said once.

@@ -42,6 +42,8 @@ async def enable(session: Session, patterns: tuple[str, ...]) -> None:
 
 async def _show(session: Session, skills: Orchestrator) -> None:
     await skills.switches.refresh()
+    if skills.switches.trouble:
+        raise skills.switches.trouble
     off = sorted(skills.switches.off)
     if session.as_json:
         session.print_json({"disabled": off})

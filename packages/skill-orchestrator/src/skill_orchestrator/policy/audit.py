@@ -1,5 +1,6 @@
 """A record of every write, approval and refusal. It holds fingerprints, never arguments or results."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -8,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from skill_core import ApprovalRequired, Result, Skill
-from skill_core.hosting import Call, Handler, scrub_data
+from skill_core.hosting import Call, Handler, get_logger, scrub_data
 from skill_orchestrator.policy.approval import inherited_approval
 from skill_orchestrator.policy.operator import operator
 from skill_orchestrator.policy.rules import Policy, is_workflow
@@ -74,6 +75,12 @@ def recording(store: Store, skill: Skill, policy: Policy, inner: Handler) -> Han
 
 def record_exit(store: Store, call: Call, result: Result | None) -> None:
     """The row of a call that did not run to its end: refused, replayed or cancelled."""
+    if not ticket_of(call).id:
+        try:
+            store.require_room()
+        except StoreDown:
+            get_logger().error("store backlog full, refusal not recorded")
+            return
     row = _row(call) | _outcome(call, result, call.duration * 1000)
 
     def save(transaction: Transaction) -> None:
@@ -151,15 +158,30 @@ class Audit:
         page = partial(audit.page, equal=equal, skill=skill, since=start, until=end, newest_first=newest_first)
         after, count = None, 0
         while size := PAGE if limit is None else max(0, min(PAGE, limit - count)):
-            rows = await self._store.run(partial(page, after=after, limit=size))
+            began = time.monotonic()
+            rows, after = await self._store.run(partial(page, after=after, limit=size))
+            took = time.monotonic() - began
             for row in rows:
                 if outcome in (None, row["outcome"]):
                     count += 1
                     yield row
-            if len(rows) < size:
+            if after is None:
                 return
-            after = rows[-1]["id"]
+            if len(rows) < size:
+                await _make_way(took)
 
     async def prune(self, before: datetime) -> int:
         """Delete the older rows, leaving one that says so. Returns how many there were."""
-        return await self._store.run(partial(audit.prune, before=before.timestamp(), by=operator()))
+        prune = partial(audit.prune, before=before.timestamp(), by=operator(), id=audit.new_id())
+        after, count = None, 0
+        while True:
+            began = time.monotonic()
+            count, after = await self._store.run(partial(prune, after=after, count=count))
+            if after is None:
+                return count
+            await _make_way(time.monotonic() - began)
+
+
+async def _make_way(seconds: float) -> None:
+    """Other processes poll for their turn at SQLite, and would hardly ever find it free."""
+    await asyncio.sleep(seconds)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from cachetools import TTLCache
 
 from skill_core import Result, Skill, Success, TimedOut
-from skill_core.hosting import Call, Handler
+from skill_core.hosting import Call, Handler, fingerprint
 
 MAX_BYTES = 32 << 20
 _ENTRY_BYTES = 500
@@ -24,8 +24,10 @@ def caching(skill: Skill, seconds: float, writes: Mapping[str, int], inner: Hand
 
     async def handler(call: Call) -> Result:
         caller = call.caller
-        seen = repr((caller.claims, call.metadata)) if caller.claims or call.metadata else ""
-        key = caller.id, caller.scopes, caller.credential, seen, call.fingerprint(), writes.get(skill.namespace)
+        # A digest, since these may be long, and may hold secrets that all print alike.
+        context = caller.credential, caller.claims, call.metadata
+        seen = fingerprint(call.runtime.key, "", context) if any(context) else ""
+        key = caller.id, caller.scopes, seen, call.fingerprint(), writes.get(skill.namespace)
         if (text := answers.get(key)) is not None:
             return hit(call, text)
         while leader := flying.get(key):

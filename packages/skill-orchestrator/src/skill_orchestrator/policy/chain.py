@@ -1,6 +1,7 @@
 """The order of the policies. One that is off is neither in a skill's path nor imported."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from skill_core.hosting import Call, Handler
 from skill_orchestrator.extras import require
 from skill_orchestrator.policy.health import CHECK_SECONDS
 from skill_orchestrator.policy.rules import Policy, is_audited, is_workflow, needs_approval
+from skill_orchestrator.policy.switches import Switches, still_on
 from skill_orchestrator.policy.ticket import ticket_of, using_store
 from skill_orchestrator.policy.waiting import Lines
 from skill_orchestrator.store.location import Location, StoreDown
@@ -24,8 +26,11 @@ REFUSALS = {"forbidden", "disabled", "approval_required", "rate_limited", "circu
 class Chain:
     """Holds what the paths of different skills share."""
 
-    def __init__(self, location: Location, redis: str | None, approver: "Approver | None") -> None:
-        self.location, self._redis, self._approver = location, redis, approver
+    def __init__(
+        self, location: Location, redis: str | None, approver: "Approver | None", switched: Callable[[], object]
+    ) -> None:
+        self._location, self._redis, self._approver = location, redis, approver
+        self.switches = Switches(location, lambda: self.store, switched)
         self._lines = Lines()
         # Found out only in a call, a missing library would pass for an outage.
         if location.url:
@@ -39,7 +44,7 @@ class Chain:
     def store(self) -> "Store":
         from skill_orchestrator.store.store import Store
 
-        return Store(self.location)
+        return Store(self._location)
 
     @cached_property
     def _rates(self) -> "Rates":
@@ -57,6 +62,8 @@ class Chain:
             from skill_orchestrator.policy.audit import recording
 
             handler = recorder = recording(self.store, skill, policy, handler)
+        if locked or policy.concurrency or needs_approval(skill, policy):
+            handler = still_on(self.switches, skill, handler)
         if policy.breaker:
             from skill_orchestrator.policy.breaker import breaking
 
@@ -129,9 +136,11 @@ class Chain:
             await self.store.open(CHECK_SECONDS)
         except StoreDown as error:
             return [error]
-        return []
+        await self.switches.refresh()
+        return [self.switches.trouble] if self.switches.trouble else []
 
     async def aclose(self) -> None:
+        await self.switches.aclose()
         if "_rates" in vars(self):
             self._rates.close()
         if "store" in vars(self):

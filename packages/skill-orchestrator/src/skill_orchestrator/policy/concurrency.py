@@ -3,7 +3,7 @@
 from skill_core import RateLimited, Result, Skill, TimedOut
 from skill_core.hosting import Call, Handler
 from skill_orchestrator.policy.rules import Policy
-from skill_orchestrator.policy.ticket import ancestors, ticket_of
+from skill_orchestrator.policy.ticket import Hold, held_above
 from skill_orchestrator.policy.waiting import Lines
 
 
@@ -11,16 +11,12 @@ def capping(lines: Lines, skill: Skill, policy: Policy, inner: Handler) -> Handl
     name = "slots", skill.name, policy.concurrency
 
     async def handler(call: Call) -> Result:
-        if call.parent and any(name in ticket_of(above).held for above in ancestors(call)):
-            return await inner(call)
+        if call.parent and (hold := held_above(call, name)):
+            return await hold.around(name, call, inner)
         if lines.length(name) >= policy.concurrency + policy.queue:
             return call.fail(RateLimited(f"{skill.name} is busy and its queue is full. Try again.", retry_after=1))
         if not await lines.enter(name, call, policy.concurrency):
             return call.fail(TimedOut(f"{skill.name} stayed busy, and this call was not made. Try again."))
-        try:
-            ticket_of(call).held += (name,)
-            return await inner(call)
-        finally:
-            call.when_ended(lambda: lines.leave(name))
+        return await Hold(lambda: lines.leave(name)).around(name, call, inner)
 
     return handler

@@ -38,7 +38,7 @@ class Gate:
 
         async def in_full(call: Call) -> Result:
             await switches.refresh()
-            refusal = self.refusal(skill, call.caller)
+            refusal = self.refusal(skill, call.caller) or switches.refusal(skill)
             return call.fail(refusal) if refusal else await keyed(call)
 
         def handler(call: Call) -> Awaitable[Result]:

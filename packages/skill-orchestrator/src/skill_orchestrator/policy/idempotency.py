@@ -1,6 +1,7 @@
 """A call with a key runs once."""
 
 import itertools
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import cast
@@ -89,7 +90,8 @@ def claiming(store: Store, policy: Policy, with_audit: bool, inner: Handler) -> 
 def _claim(call: Call, policy: Policy) -> keys.Claim:
     ticket, skill, key = ticket_of(call), call.skill, call.idempotency_key or ""
     ttl, repeatable = call.options.get("key_ttl", policy.key_ttl), skill.effect.repeatable
-    return keys.Claim(call.caller.id, key, skill.name, skill.version, ticket.fingerprint, ticket.id, ttl, repeatable)
+    what = skill.name, skill.version, ticket.fingerprint, ticket.id
+    return keys.Claim(call.caller.id, key, *what, ttl, repeatable, time.time() + call.remaining)
 
 
 def _ending(call: Call, claim: keys.Claim, result: Result | None) -> Callable[[Transaction], None]:
@@ -131,7 +133,9 @@ def _replay(call: Call, earlier: keys.Earlier) -> Result:
         return Success(call, call.skill.output.revive(earlier.result), earlier.result)
     if earlier.state == "failed":
         return call.fail(SkillError.from_dict(from_json(earlier.result), call.skill.errors))
-    return call.fail(OutcomeUnknown(details={"reason": "The process that ran this key's first call has died."}))
+    return call.fail(
+        OutcomeUnknown(details={"reason": "The process that ran this key's first call has died or lost the store."})
+    )
 
 
 def _still_running(call: Call) -> Failure:

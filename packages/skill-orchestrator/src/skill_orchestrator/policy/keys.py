@@ -33,6 +33,11 @@ class Keys:
             raise InvalidInput(f"Name the caller: {' and '.join(row['caller'] for row in found)} have this key.")
         if value is not _NO_VALUE and not applied:
             raise InvalidInput("A call that was not applied has no value.")
+        if found and not applied and (left := await self._store.run(lambda tx: keys.seconds_left(tx, found[0]))):
+            raise InvalidInput(
+                "This call may still be running, in a process that has lost the store. "
+                f"Look at the service again in {left:.0f} s, when its time is up."
+            )
         state, result = None, b""
         if found and value is not _NO_VALUE:
             skill = await self._resolve(f"{found[0]['skill']}@{found[0]['version'].partition('.')[0]}")

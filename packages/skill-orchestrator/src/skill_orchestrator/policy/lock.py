@@ -3,12 +3,13 @@
 import hashlib
 import re
 import string
+import time
 from functools import partial
 from typing import Any
 
 from skill_core import Result, TimedOut
 from skill_core.hosting import Call, Handler
-from skill_orchestrator.policy.ticket import ancestors, ticket_of
+from skill_orchestrator.policy.ticket import Hold, held_above, ticket_of
 from skill_orchestrator.policy.waiting import Lines, pause
 from skill_orchestrator.store import locks
 from skill_orchestrator.store.store import Store
@@ -17,32 +18,33 @@ _BUSY = "Another call is changing the same thing, and this one was not made. Try
 
 
 def locking(store: Store, lines: Lines, template: str, inner: Handler) -> Handler:
+    async def in_line(call: Call, name: str, above: Hold | None) -> Result:
+        """Under an ancestor that holds the lock, only that one's other nested calls are in the way."""
+        id, line = ticket_of(call).id, ("lock", name, above)
+        if not await lines.enter(line, call):
+            return call.fail(TimedOut(_BUSY))
+
+        async def taking(call: Call) -> Result:
+            take, looks = partial(locks.take, name=name, call=id, until=time.time() + call.remaining), 0
+            while not await store.run(take, call.remaining):
+                if not await pause(call, looks := looks + 1):
+                    return call.fail(TimedOut(_BUSY))
+            return await inner(call)
+
+        def release() -> None:
+            if above is None:
+                store.post(partial(locks.release, name=name, call=id))
+            lines.leave(line)
+
+        return await Hold(release, above).around(name, call, inner if above else taking)
+
     async def handler(call: Call) -> Result:
-        ticket = ticket_of(call)
         # The name may hold anything that the arguments do, so it is kept as a fingerprint is.
         thing = _Template().format(template, call.arguments).encode(errors="replace")
         name = hashlib.blake2b(thing, key=store.key, digest_size=16).hexdigest()
-        # Under an ancestor that holds the lock, only that one's other nested calls are in the way.
-        holder = next((above for above in ancestors(call) if name in ticket_of(above).held), None)
-        if not await lines.enter(line := ("lock", name, holder), call):
-            return call.fail(TimedOut(_BUSY))
-
-        def release() -> None:
-            if holder is None:
-                store.post(partial(locks.release, name=name, call=ticket.id))
-            lines.leave(line)
-
-        try:
-            looks = 0
-            while holder is None and not await store.run(
-                partial(locks.take, name=name, call=ticket.id), call.remaining
-            ):
-                if not await pause(call, looks := looks + 1):
-                    return call.fail(TimedOut(_BUSY))
-            ticket.held += (name,)
-            return await inner(call)
-        finally:
-            call.when_ended(release)
+        if above := held_above(call, name):
+            return await above.around(name, call, partial(in_line, name=name, above=above))
+        return await in_line(call, name, None)
 
     return handler
 

@@ -17,6 +17,7 @@ Counts = Sequence[tuple[RateLimitItem, tuple[str, ...]]]
 
 REDIS_SECONDS = 0.5
 REST_SECONDS = 5.0
+SWEEP_SECONDS = 10.0
 
 
 class Rates:
@@ -24,8 +25,9 @@ class Rates:
 
     def __init__(self, redis: str | None) -> None:
         self._url = redis
-        self._local = MovingWindowRateLimiter(MemoryStorage())
-        self._rest_until = 0.0
+        self._memory = MemoryStorage()
+        self._local = MovingWindowRateLimiter(self._memory)
+        self._rest_until = self._next_sweep = 0.0
         self._connecting = threading.Lock()
 
     @cached_property
@@ -40,7 +42,16 @@ class Rates:
             except Exception as error:
                 self._rest_until = time.monotonic() + REST_SECONDS
                 get_logger().error("redis down, counting rates in this process", reason=str(error))
+        if time.monotonic() >= self._next_sweep:
+            self._sweep()
         return _take(self._local, counts)
+
+    def _sweep(self) -> None:
+        """The library empties a window that has passed, but would keep it for every caller ever seen."""
+        self._next_sweep = time.monotonic() + SWEEP_SECONDS
+        for name, window in list(self._memory.events.items()):
+            if not window:
+                self._memory.clear(name)
 
     def _take_shared(self, counts: Counts) -> RateLimited | None:
         with self._connecting:

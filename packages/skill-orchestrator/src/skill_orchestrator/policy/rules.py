@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
+from weakref import WeakSet
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -11,6 +12,8 @@ from skill_core import Effect, Skill
 
 _STRICT = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 _TEN_YEARS = 3650 * 86_400
+# Not a tag, which any author might choose for a skill about workflows.
+_WORKFLOWS = WeakSet[Skill]()
 
 Seconds = Annotated[float, Field(ge=0, le=_TEN_YEARS, strict=True)]
 Count = Annotated[int, Field(ge=0, strict=True)]
@@ -87,9 +90,14 @@ def fits(skill: Skill, pattern: str) -> bool:
     return pattern == skill.namespace or any(fnmatchcase(name, pattern) for name in names[: 3 if "@" in pattern else 1])
 
 
+def as_workflow(skill: Skill) -> Skill:
+    """Mark a skill that does nothing but call others. Those get the approvals, locks and caching, so it needs none."""
+    _WORKFLOWS.add(skill)
+    return skill
+
+
 def is_workflow(skill: Skill) -> bool:
-    """Its steps get the approvals, locks and caching, so it needs none."""
-    return "workflow" in skill.tags
+    return skill in _WORKFLOWS
 
 
 def policy_for(skill: Skill, policies: Iterable[Policy]) -> Policy:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from skill_core import Skill
-from skill_core.hosting import get_logger, in_thread
+from skill_core import Disabled, NotConfigured, Result, Skill, SkillError
+from skill_core.hosting import Call, Handler, get_logger, in_thread
 from skill_orchestrator.policy.rules import fits
 from skill_orchestrator.store import switches
-from skill_orchestrator.store.location import Location
+from skill_orchestrator.store.location import Location, StoreDown
 
 if TYPE_CHECKING:
     from skill_orchestrator.store.store import Store
@@ -18,6 +18,11 @@ FRESH_SECONDS = 1.0
 READ_SECONDS = 4.0
 # How long calls go by the last known switches, once they could not be read.
 STALE_SECONDS = 10.0
+
+_UNREAD = (
+    "It is not known which skills are switched off, because the store cannot be read, so this call was not made. "
+    "Try again later, or ask the operator to run `skills doctor`."
+)
 
 
 class Switches:
@@ -28,10 +33,21 @@ class Switches:
         self._follower = switches.Follower(location.url)
         self._reading: asyncio.Task[None] | None = None
         self._turns = 0
-        self._failing = False
+        self._known = False
+        # Why the latest reading failed.
+        self.trouble: StoreDown | None = None
         self.off: frozenset[str] = frozenset()
-        # From this time on, a call must `refresh` first.
+        # From this time on, a call must `refresh` first, and ask for its `refusal`.
         self.due = 0.0
+        self._rest_until = 0.0
+
+    def refusal(self, skill: Skill) -> SkillError | None:
+        """After `refresh`. Until the switches have been read once, any skill might be off."""
+        if self._known:
+            return Disabled() if self.off and self.covering(skill) else None
+        error = NotConfigured(_UNREAD, transient=True)
+        error.__cause__ = self.trouble
+        return error
 
     def covering(self, skill: Skill) -> list[str]:
         """The patterns that switch this skill off."""
@@ -53,7 +69,7 @@ class Switches:
 
     async def refresh(self, early: bool = False) -> None:
         """Read the switches again, if that is due."""
-        if not early and monotonic() < self.due:
+        if not early and monotonic() < max(self.due, self._rest_until):
             return
         if self._location.file:
             await self._read()
@@ -61,24 +77,29 @@ class Switches:
         if self._reading is None or self._reading.done():
             self._reading = asyncio.create_task(self._read())
         if not (await asyncio.wait([self._reading], timeout=READ_SECONDS))[0]:
-            self.due = monotonic() + STALE_SECONDS
+            self._failed("the store did not answer in time")
 
     async def _read(self) -> None:
         file, turns = self._location.file, self._turns
         try:
             off = switches.read_copy(file) if file else await in_thread(self._follower.read)
         except Exception as error:
-            self.due = monotonic() + STALE_SECONDS
-            if not self._failing:
-                get_logger().error("switches unreadable, keeping the last known", reason=str(error))
-            self._failing = True
+            self._failed(" ".join(str(error).split()).rstrip("."))
         else:
-            self._failing = False
             # What was read before this process moved a switch is out of date.
             self._take(off if turns == self._turns else self.off)
 
+    def _failed(self, reason: str) -> None:
+        if not self.trouble:
+            get_logger().error("switches unreadable", reason=reason)
+        self.trouble = StoreDown(f"The list of disabled skills cannot be read: {reason}.")
+        if self._known:
+            self.due = monotonic() + STALE_SECONDS
+        else:
+            self._rest_until = monotonic() + FRESH_SECONDS
+
     def _take(self, off: frozenset[str]) -> None:
-        self.due = monotonic() + FRESH_SECONDS
+        self.due, self._known, self.trouble = monotonic() + FRESH_SECONDS, True, None
         if off != self.off:
             self.off = off
             self._changed()
@@ -88,3 +109,14 @@ class Switches:
             await asyncio.wait([self._reading], timeout=READ_SECONDS)
             self._reading.cancel()
         self._follower.close()
+
+
+def still_on(switches: Switches, skill: Skill, inner: Handler) -> Handler:
+    """Look again, for a call that may have waited for an approver, a slot or a lock."""
+
+    async def handler(call: Call) -> Result:
+        await switches.refresh()
+        refusal = switches.refusal(skill)
+        return call.fail(refusal) if refusal else await inner(call)
+
+    return handler

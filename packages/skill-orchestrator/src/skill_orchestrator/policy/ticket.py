@@ -1,6 +1,6 @@
 """What the policies on one call's path tell each other."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,31 @@ _DOWN = (
 )
 
 
+class Hold:
+    """A lock or a slot. It is released when the call that took it has ended, and every call that re-entered it."""
+
+    def __init__(self, release: Callable[[], object], within: "Hold | None" = None) -> None:
+        self._release, self._within, self.users = release, within, 0
+        if within:
+            within.users += 1
+
+    async def around(self, name: Hashable, call: Call, inner: Handler) -> Result:
+        ticket = ticket_of(call)
+        ticket.held = {**ticket.held, name: self}
+        self.users += 1
+        try:
+            return await inner(call)
+        finally:
+            call.when_ended(self._leave)
+
+    def _leave(self) -> None:
+        self.users -= 1
+        if not self.users:
+            self._release()
+            if self._within:
+                self._within._leave()
+
+
 class Ticket:
     # Names this call in the store. The fingerprint is taken before the function can change its arguments.
     id = ""
@@ -33,7 +58,7 @@ class Ticket:
     turned_back = False
     recorded = False
     # The locks and slots that it holds, which its nested calls re-enter.
-    held: tuple[object, ...] = ()
+    held: Mapping[Hashable, Hold] = {}
 
 
 def ticket_of(call: Call) -> Ticket:
@@ -47,12 +72,19 @@ def ancestors(call: Call) -> Iterator[Call]:
         yield (call := call.parent)
 
 
+def held_above(call: Call, name: Hashable) -> Hold | None:
+    """The nearest ancestor's hold on this, unless it is over: a nested call may outlive its parent."""
+    holds = (ticket_of(above).held.get(name) for above in ancestors(call))
+    return next((hold for hold in holds if hold and hold.users), None)
+
+
 def using_store(store: "Store", inner: Handler) -> Handler:
     """Open the store and fill in the ticket. While the store is down, the call is refused."""
     from skill_orchestrator.store.audit import new_id
 
     async def handler(call: Call) -> Result:
         try:
+            store.require_room()
             if not store.key:
                 began = monotonic()
                 await store.open(OPEN_SECONDS)

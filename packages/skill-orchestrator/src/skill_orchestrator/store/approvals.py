@@ -55,7 +55,8 @@ def find(transaction: Transaction, **equal: str) -> list[ApprovalRequest]:
 
 def ask(transaction: Transaction, wish: Mapping[str, Any]) -> ApprovalRequest | None:
     """The request for this call, which is made if there is none. None if the caller has too many waiting."""
-    if known := find(transaction, caller=wish["caller"], fingerprint=wish["fingerprint"]):
+    # Another version may fill in other defaults than the approver saw.
+    if known := find(transaction, caller=wish["caller"], fingerprint=wish["fingerprint"], version=wish["version"]):
         return known[0]
     waiting = select(func.count()).select_from(approvals).filter_by(caller=wish["caller"], state="pending")
     if transaction.execute(waiting.where(_live(transaction))).scalar_one() >= MAX_PENDING:

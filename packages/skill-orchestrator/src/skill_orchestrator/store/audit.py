@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import bindparam, literal_column, or_, select
+from sqlalchemy import ColumnElement, bindparam, literal_column, or_, select
 
 from skill_orchestrator.store.schema import audit, insert_or
 from skill_orchestrator.store.transaction import Transaction
 
 RUNNING = "running"
+# Every write waits for the transaction before it, so none looks at more rows than this.
+STRETCH = 10_000
 COLUMNS = [column.name for column in audit.columns if column.name != "owner"]
 
 _BLANK = dict.fromkeys(audit.columns.keys())
@@ -57,6 +59,18 @@ def in_doubt(transaction: Transaction, caller: str, fingerprint: str, seconds: f
     return any(row.outcome != RUNNING or not transaction.is_alive(row.owner) for row in found)
 
 
+def _stretch(
+    transaction: Transaction, after: str | None, newest_first: bool = False
+) -> tuple[list[ColumnElement[bool]], str | None]:
+    """The conditions for the next rows beyond the id `after`, and their last id, unless they are the last of all."""
+    id = audit.c.id
+    within = [] if after is None else [id < after if newest_first else id > after]
+    query = select(id).where(*within).order_by(id.desc() if newest_first else id).offset(STRETCH - 1).limit(1)
+    if (edge := transaction.execute(query).scalar()) is not None:
+        within.append(id >= edge if newest_first else id <= edge)
+    return within, edge
+
+
 def page(
     transaction: Transaction,
     equal: Mapping[str, str | None],
@@ -66,11 +80,11 @@ def page(
     after: str | None,
     limit: int,
     newest_first: bool,
-) -> list[dict[str, Any]]:
-    """Up to `limit` rows beyond the id `after`. `skill` is a name, a namespace or a pattern with `*`."""
+) -> tuple[list[dict[str, Any]], str | None]:
+    """Up to `limit` rows beyond the id `after`, and the id to go on from. `skill` may be a namespace or hold `*`."""
     # No row holds such text, and PostgreSQL would refuse to compare it.
     if any("\0" in (text or "") for text in (skill, *equal.values())):
-        return []
+        return [], None
     query = select(audit).filter_by(**{name: value for name, value in equal.items() if value is not None})
     if skill is not None:
         like = skill.replace("/", "//").replace("%", "/%").replace("_", "/_").replace("*", "%")
@@ -79,18 +93,22 @@ def page(
         query = query.where(audit.c.at >= since)
     if until is not None:
         query = query.where(audit.c.at < until)
-    if after is not None:
-        query = query.where(audit.c.id < after if newest_first else audit.c.id > after)
-    query = query.order_by(audit.c.id.desc() if newest_first else audit.c.id).limit(limit)
+    within, edge = _stretch(transaction, after, newest_first)
+    query = query.where(*within).order_by(audit.c.id.desc() if newest_first else audit.c.id).limit(limit)
     rows = [dict(row) for row in transaction.execute(query).mappings().all()]
     for row in rows:
         row["at"], owner = moment(row["at"]), row.pop("owner")
         if row["outcome"] == RUNNING and not transaction.is_alive(owner):
             row["outcome"] = "interrupted"
-    return rows
+    return rows, rows[-1]["id"] if len(rows) == limit else edge
 
 
-def prune(transaction: Transaction, before: float, by: str) -> int:
-    count = transaction.execute(audit.delete().where(audit.c.at < before)).rowcount
-    record(transaction, "prune", caller=by, skill="*", outcome="ok", note=f"{count} rows before {moment(before)}")
-    return count
+def prune(
+    transaction: Transaction, before: float, by: str, id: str, after: str | None, count: int
+) -> tuple[int, str | None]:
+    """Delete the older rows of one stretch, and keep the count in the row `id`. Returns it, and where to go on."""
+    within, edge = _stretch(transaction, after)
+    count += transaction.execute(audit.delete().where(*within, audit.c.at < before, audit.c.id != id)).rowcount
+    note = f"{count} rows before {moment(before)}"
+    record(transaction, "prune", id=id, caller=by, skill="*", outcome="ok", note=note)
+    return count, edge

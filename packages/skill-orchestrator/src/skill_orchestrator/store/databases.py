@@ -18,6 +18,9 @@ BUSY_SECONDS = 10
 
 
 class Database(Protocol):
+    # Whether an owner's lock ends with its connection too, so that a living process can seem dead.
+    is_remote: bool
+
     def connect(self) -> Connection: ...
 
     def begin(self, connection: Connection) -> None:
@@ -29,6 +32,8 @@ class Database(Protocol):
 
 
 class Sqlite:
+    is_remote = False
+
     def __init__(self, file: Path, owner: int) -> None:
         self._file, self._owner = file, owner
         self._owners = Path(f"{file}-owners")
@@ -93,6 +98,8 @@ def _is_held(file: Path) -> bool:
 
 
 class Postgres:
+    is_remote = True
+
     # The two-number form of an advisory lock never meets the one-number form, which owners use.
     _TURN = text("SELECT pg_advisory_xact_lock(1936419180, 1)")
     _IS_FREE = text("SELECT pg_try_advisory_xact_lock(:owner)")

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, func, select
 
 from skill_orchestrator.store import audit
 from skill_orchestrator.store.schema import insert_or, keys
-from skill_orchestrator.store.transaction import Transaction
+from skill_orchestrator.store.transaction import GRACE_SECONDS, Transaction
 
 _THIS = (keys.c.caller == bindparam("of"), keys.c.key == bindparam("named"))
 _MINE = (*_THIS, keys.c.call == bindparam("by"))
@@ -29,6 +29,7 @@ class Claim(NamedTuple):
     ttl: float | None
     # Whether making the same call again is safe, whatever became of the first.
     repeatable: bool
+    until: float
 
     @property
     def mine(self) -> Mapping[str, Any]:
@@ -91,12 +92,23 @@ def unsettled(transaction: Transaction, key: str | None = None, caller: str | No
     ]
 
 
+def _row_of(transaction: Transaction, found: Mapping[str, Any]) -> Any:
+    return transaction.execute(_FIND, {"of": found["caller"], "named": found["key"]}).first()
+
+
+def seconds_left(transaction: Transaction, found: Mapping[str, Any]) -> float:
+    """How long the call of an `unsettled` key may go on, if its process is only cut off from the store."""
+    row = _row_of(transaction, found)
+    going = row is not None and row.state == "running" and transaction.may_be_running(row.owner, row.until)
+    return max(1.0, row.until + GRACE_SECONDS - transaction.now) if going else 0
+
+
 def settle(transaction: Transaction, found: Mapping[str, Any], state: str | None, result: bytes, by: str) -> bool:
     """Give one of the `unsettled` keys its result or, without a state, free it. False if it is no longer so."""
     if found not in unsettled(transaction, found["key"], found["caller"]):
         return False
-    ttl = transaction.execute(_FIND, {"of": found["caller"], "named": found["key"]}).one().ttl
-    claim = Claim(**{name: value for name, value in found.items() if name != "at"}, ttl=ttl, repeatable=False)
+    row = _row_of(transaction, found)
+    claim = Claim(row.caller, row.key, row.skill, row.version, row.fingerprint, row.call, row.ttl, False, row.until)
     finish(transaction, claim, state, "yes", result) if state else free(transaction, claim)
     what = {"skill": claim.skill, "version": claim.version, "fingerprint": claim.fingerprint}
     note = f"the call {claim.call} of {claim.caller}"

@@ -42,6 +42,8 @@ keys = Table(
     Column("call", Text, nullable=False),
     Column("owner", BigInteger, nullable=False),
     Column("at", Double, nullable=False),
+    # The call's deadline, here and in the locks.
+    Column("until", Double, nullable=False),
     Column("ttl", Double),
     Column("expires", Double, index=True),
 )
@@ -93,6 +95,7 @@ locks = Table(
     Column("name", Text, primary_key=True),
     Column("call", Text, nullable=False),
     Column("owner", BigInteger, nullable=False),
+    Column("until", Double, nullable=False),
 )
 
 runs = Table(

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError, SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, InterfaceError, InternalError, OperationalError, SQLAlchemyError
 
-from skill_orchestrator.store import schema
+from skill_orchestrator.store import locks, schema
 from skill_orchestrator.store.databases import Database, Postgres, Sqlite
 from skill_orchestrator.store.location import Location, StoreDown
 from skill_orchestrator.store.transaction import Transaction
@@ -42,7 +42,8 @@ class Session:
             self._sweep(transaction)
             connection.commit()
         except Exception as error:
-            if isinstance(error, OperationalError | InterfaceError) or connection.invalidated:
+            # The last is what a server says that has become a standby.
+            if isinstance(error, OperationalError | InterfaceError | InternalError) or connection.invalidated:
                 self._disconnect()
                 raise store_down(error) from None
             connection.rollback()
@@ -74,6 +75,7 @@ class Session:
             self._next_sweep = time.monotonic() + SWEEP_SECONDS
             for table in (schema.keys, schema.approvals):
                 transaction.execute(table.delete().where(table.c.expires <= transaction.now))
+            locks.sweep(transaction)
 
     def _disconnect(self) -> None:
         if connection := self._connection:

@@ -51,6 +51,11 @@ class Store:
         """Have the work done soon, without waiting. During an outage it is kept and tried again."""
         self._submit(Job(work, None, True))
 
+    def require_room(self) -> None:
+        """Raise StoreDown while too much is waiting. Posted work is never dropped, so ask before beginning more."""
+        if (writer := self._writer) and writer.is_swamped:
+            raise StoreDown("The store is too far behind.")
+
     def _submit(self, job: Job) -> None:
         with self._starting:
             # A forked child has its parent's writer, but not the thread.

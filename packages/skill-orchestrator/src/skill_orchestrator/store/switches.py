@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,12 +42,13 @@ def turn(transaction: "Transaction", location: Location, pattern: str, on: bool,
 def read_copy(file: Path) -> frozenset[str]:
     """The switches of a SQLite store, from the small file that `turn` keeps beside it."""
     try:
-        document = json.loads(_copy_beside(file).read_bytes())
+        text = _copy_beside(file).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return frozenset()
-    if document["format"] != FORMAT:
-        raise ValueError(f"{_copy_beside(file)} is from a later release.")
-    return frozenset(document["disabled"])
+    with suppress(ValueError, KeyError, TypeError):
+        if (document := json.loads(text))["format"] == FORMAT:
+            return frozenset(document["disabled"])
+    raise ValueError(f"{_copy_beside(file)} is damaged or from a later release. `skills disable NAME` writes it anew.")
 
 
 class Follower:

@@ -8,6 +8,9 @@ from sqlalchemy import Connection, CursorResult, Executable
 
 from skill_orchestrator.store.databases import Database
 
+# For clocks that differ, and for a call to wind up after its deadline.
+GRACE_SECONDS = 2.0
+
 
 class Transaction:
     """Shared by all the work of one commit. No other transaction, in any process, overlaps it."""
@@ -39,3 +42,7 @@ class Transaction:
     def is_alive(self, owner: int) -> bool:
         """Whether the process that wrote this `owner` into a row still has the store open."""
         return owner == self.owner or self._database.is_alive(self._connection, owner)
+
+    def may_be_running(self, owner: int, until: float) -> bool:
+        """Whether a call with this deadline may still be at work. A process that is only cut off goes on until then."""
+        return (self._database.is_remote and self.now < until + GRACE_SECONDS) or self.is_alive(owner)

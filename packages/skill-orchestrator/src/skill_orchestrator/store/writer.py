@@ -13,6 +13,8 @@ from skill_orchestrator.store.session import Session, Work, store_down
 MAX_BATCH = 512
 MAX_BACKLOG = 100_000
 RETRY_SECONDS = 0.5
+# How often an idle process makes sure of the PostgreSQL session by which the others know that it lives.
+BEAT_SECONDS = 2.0
 # How long a commit waits for the calls that the last one woke, so that they stay one group.
 REGROUP_SECONDS = 0.005
 
@@ -31,12 +33,14 @@ class Writer(threading.Thread):
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self._owed: list[Job] = []
         self._stopping = False
+        self._beat = BEAT_SECONDS if location.url else None
+
+    @property
+    def is_swamped(self) -> bool:
+        return self._jobs.qsize() + len(self._owed) >= MAX_BACKLOG
 
     def submit(self, job: Job) -> None:
-        if self._jobs.qsize() + len(self._owed) < MAX_BACKLOG or job.waiter:
-            self._jobs.put(job)
-        else:
-            get_logger().error("store backlog full, record dropped")
+        self._jobs.put(job)
 
     def stop(self) -> None:
         """Finish what was submitted, then close."""
@@ -46,7 +50,13 @@ class Writer(threading.Thread):
         try:
             while not self._stopping:
                 if jobs := self._gather():
-                    self._answer(jobs, self._commit(jobs))
+                    owed: list[Job] = []
+                    outcomes = self._commit(jobs, owed)
+                    self._owed = owed
+                    self._answer(jobs, outcomes)
+                elif self._beat and not self._stopping:
+                    with suppress(Exception):
+                        self._session.commit([])
             if self._owed:
                 get_logger().error("store down at exit, records lost", count=len(self._owed))
         finally:
@@ -55,7 +65,7 @@ class Writer(threading.Thread):
     def _gather(self) -> list[Job]:
         jobs = []
         with suppress(Empty):
-            job = self._jobs.get(timeout=RETRY_SECONDS if self._owed else None)
+            job = self._jobs.get(timeout=RETRY_SECONDS if self._owed else self._beat)
             while job is not None:
                 if job.owed or not (job.waiter and job.waiter.done()):
                     jobs.append(job)
@@ -63,21 +73,20 @@ class Writer(threading.Thread):
                     break
                 job = self._jobs.get_nowait()
             self._stopping = job is None
-        jobs, self._owed = self._owed + jobs, []
-        return jobs
+        return self._owed + jobs
 
-    def _commit(self, jobs: list[Job]) -> list[Any]:
-        """Each job's result, or its exception."""
+    def _commit(self, jobs: list[Job], owed: list[Job]) -> list[Any]:
+        """Each job's result, or its exception. What has to be tried again is added to `owed`."""
         try:
             return self._session.commit([job.work for job in jobs])
         except StoreDown as error:
             get_logger().error("store down", reason=str(error))
-            self._owed += [Job(job.work, None, True) for job in jobs if job.owed][:MAX_BACKLOG]
+            owed += [Job(job.work, None, True) for job in jobs if job.owed]
             return [StoreDown(*error.args) for _ in jobs]
         except Exception as error:
             if len(jobs) > 1:
                 # One faulty job must not fail those that shared its commit.
-                return [self._commit([job])[0] for job in jobs]
+                return [self._commit([job], owed)[0] for job in jobs]
             failure = store_down(error)
             get_logger().error("store refused a record", reason=str(failure))
             return [failure]

@@ -5,6 +5,7 @@ from typing import Any, cast
 from skill_core import Context, Skill
 from skill_core.hosting import call_of
 from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.policy.rules import as_workflow
 from skill_orchestrator.workflow.interpreter import Interpreter
 from skill_orchestrator.workflow.options import OPTION, RunOptions
 from skill_orchestrator.workflow.plan import Plan
@@ -26,4 +27,4 @@ def skill_of(plan: Plan) -> Skill:
             ending = await Interpreter(plan, inputs, call, Journal(), context.progress if call.progress else None).run()
         return ending.deliver(call)
 
-    return Skill.from_contract(plan.contract, run)
+    return as_workflow(Skill.from_contract(plan.contract, run))
