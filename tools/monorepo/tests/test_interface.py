@@ -53,6 +53,7 @@ def test_the_remedy_that_is_printed_works_once_the_skills_version_rises(tagged):
     tagged.commit("feat(acme-solo)!: ids are numbers")
     error = tagged.refusal("release", "--dry-run")
     assert "solo.get@1 has a major change, but its version goes from 1.0.0 to 1.0.0" in error
+    assert "keep solo.get@1 as it was and define the new version beside it" in error
     assert "no commit declares" not in error
     tagged.write(CONTRACTS, contracts("2.0.0", id={"type": "integer"}))
     assert tagged.plan() == {"solo": "2.0.0"}

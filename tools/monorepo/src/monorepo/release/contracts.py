@@ -71,5 +71,7 @@ def compare_contracts(settings: Contracts, old: Path, new: Path) -> list[Finding
                 f"{name} has a {skill.bump} change, but its version goes from {skill.old_version} to "
                 f"{skill.new_version}. Raise the skill's `version` by a {skill.bump} step and rewrite {new.name}."
             )
+            if skill.bump == "major":
+                text += f" To break no caller, keep {name} as it was and define the new version beside it."
             findings.append(Finding(LEVELS[skill.bump], text, blocks=True))
     return findings
