@@ -19,6 +19,7 @@ jobs:
           - os: ubuntu-latest
           - os: macos-latest
             only: --tag core --tag host --tag http --tag storage --tag tool # skill-shell's sandboxes need Linux
+            pytest: --cov-fail-under=0 # the tests that need a program are skipped there
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
@@ -33,6 +34,8 @@ jobs:
           key: passed-${{ runner.os }}-${{ github.sha }}
           restore-keys: passed-${{ runner.os }}-
       - run: uv run nox -s affected -- --base "origin/$GITHUB_BASE_REF" ${{ matrix.only }}
+        env:
+          PYTEST_ADDOPTS: ${{ matrix.pytest }}
 
   # The docs, the workflows and the import rules belong to no package.
   workspace:
