@@ -2,6 +2,7 @@ import dataclasses
 import json
 import random
 from datetime import date
+from decimal import Decimal
 from types import MappingProxyType
 from typing import Any, Literal
 
@@ -278,3 +279,17 @@ async def test_a_file_argument_comes_as_base64_and_never_as_a_path():
     assert (await size(file=File(b"x" * 2**20))).code == "too_large"
     assert (await size(file={"media_type": "text/plain", "path": __file__})).code == "invalid_input"
     assert (await size(file={"media_type": "text/plain", "data": "*"})).code == "invalid_input"
+
+
+class Bill(Model):
+    amounts: list[Decimal | None]
+    rate: float = 1
+
+
+@pytest.mark.parametrize("slip", ["0.12345678901234567890", "null"])
+async def test_a_relay_passes_on_every_digit_of_a_decimal(slip):
+    bill = Skill.from_contract(echo(Bill).contract, _same)
+    passed = (await bill(f'{{"amounts": [98765432109876543.21, 1.5], "rate": {slip}}}')).value
+    assert passed["amounts"] == ["98765432109876543.21", 1.5]
+    assert type(passed.get("rate", 1.0)) is float
+    assert (await bill({"amounts": [1.5]})).value == {"amounts": [1.5]}

@@ -8,6 +8,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from skill_core._schema import Schema, branches, child, subschemas
+
 # A float keeps any 15 digits.
 _LONG = re.compile(rb"[0-9][0-9.]{16}")
 
@@ -29,6 +31,31 @@ def where_digits_matter(text: str | bytes) -> Any:
         if _may_lose_digits(text) and (data := read_exactly(text)) != from_json(text):
             return data
     return None
+
+
+def takes_digits(root: Schema) -> bool:
+    """Whether a number may be given as a string somewhere, as a Decimal's schema allows."""
+    return any(_is_number_or_string([*branches(node, root)]) for node in subschemas(root))
+
+
+def read_for(root: Schema, text: str | bytes) -> Any:
+    """As `from_json`, but a number that a float would round becomes a string where the schema takes either."""
+
+    def visit(value: Any, schemas: list[Any]) -> Any:
+        options = [*{id(branch): branch for schema in schemas for branch in branches(schema, root)}.values()]
+        if isinstance(value, Decimal):
+            return f"{value:f}" if _is_number_or_string(options) else float(value)
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(item, dict | list | Decimal):
+                value[key] = visit(item, [child(option, key) for option in options])
+        return value
+
+    return from_json(text) if (data := where_digits_matter(text)) is None else visit(data, [root])
+
+
+def _is_number_or_string(options: list[Schema]) -> bool:
+    kinds = [option.get("type") for option in options]
+    return "number" in kinds and "string" in kinds
 
 
 def _number(digits: str) -> float | Decimal:

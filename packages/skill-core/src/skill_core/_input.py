@@ -1,14 +1,14 @@
 """Check a call's arguments: size first, then validation, and repair only if that fails."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import SchemaValidator, ValidationError, from_json, to_json, to_jsonable_python
 
 from skill_core._errors import InvalidInput, TooLarge
-from skill_core._exact import read_exactly, where_digits_matter
+from skill_core._exact import read_exactly, read_for, takes_digits, where_digits_matter
 from skill_core._fields import File
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
 from skill_core._repair import Repairer
@@ -123,7 +123,7 @@ class Input:
 
     @cached_property
     def _read(self) -> Callable[[str | bytes], Any]:
-        return from_json
+        return partial(read_for, self.schema) if takes_digits(self.schema) else from_json
 
     @cached_property
     def _repairer(self) -> Repairer:
@@ -143,7 +143,7 @@ class Input:
                 raise _Unfit([((), "NaN and infinity are not JSON")]) from None
             if not self._checker.is_valid(text):
                 raise _Unfit(from_json_schema(self._checker.iter_errors(text)))
-            return data
+            return data if self._read is from_json else self._read(text)
 
         return validate
 
