@@ -117,8 +117,7 @@ def _own(namespace: str, data: Any, effect: Effect | None, trusted: bool) -> Rem
     if (going := contract.deprecated) and going.successor:
         changes["deprecated"] = going.model_copy(update={"successor": local(going.successor)})
     if effect:
-        # That tag would spare it the approval that the operator's effect may call for.
-        changes |= {"effect": effect, "tags": tuple(tag for tag in contract.tags if tag != "workflow")}
+        changes["effect"] = effect
     if not trusted:
         # Tags choose policies, and the scopes alone would let in callers who hold nothing for this mount.
         scopes = tuple(dict.fromkeys((namespace, *contract.scopes))) if contract.scopes else ()
