@@ -1,32 +1,25 @@
 """A runtime with a catalog and policies: the one call path behind every door."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 from skill_core import (
-    Caller,
-    Contract,
     DefinitionError,
-    NotConfigured,
     Result,
-    Runtime,
     Skill,
     SkillError,
-    UnknownSkill,
 )
-from skill_core.hosting import LOCAL, Call, Handler, Route, choose, get_logger, unknown
+from skill_core.hosting import LOCAL, Call, Handler, Route, get_logger
 from skill_orchestrator.catalog.catalog import Catalog
 from skill_orchestrator.catalog.source import Source
-from skill_orchestrator.catalog.unpinned import unpinned
+from skill_orchestrator.directory import Directory
 from skill_orchestrator.extras import needs_extra
 from skill_orchestrator.policy.chain import Chain
 from skill_orchestrator.policy.gate import Gate
 from skill_orchestrator.policy.health import CHECK_SECONDS, Checks, Readiness, summarise
-from skill_orchestrator.policy.rollout import versions_for
-from skill_orchestrator.policy.rules import Policy, Rollout
+from skill_orchestrator.policy.rules import Policy
 from skill_orchestrator.policy.statistics import Tally, counting
 from skill_orchestrator.policy.switches import FRESH_SECONDS
 from skill_orchestrator.policy.tracing import tracer_for, tracing
@@ -45,7 +38,7 @@ Wrapper = Callable[[Skill, Handler], Handler]
 WATCH_SECONDS = 1.0
 
 
-class Orchestrator(Runtime):
+class Orchestrator(Directory):
     """Hosts `skills`, and those of any further `sources`.
 
     `wrappers` see each call after its input is validated, the first outermost. `pins` holds the major version that
@@ -95,45 +88,6 @@ class Orchestrator(Runtime):
         # Awaited first at closing, while resources and the store are still open.
         self.closers: list[Callable[[], Awaitable[None]]] = []
 
-    async def resolve(self, target: str | Skill, call: Call | None = None) -> Skill:
-        """The skill that a name means. Raises UnknownSkill, or NotConfigured if its package is broken."""
-        name, pinned, _ = str(target).partition("@")
-        namespace = name.partition(".")[0]
-        await self.catalog.load(namespace)
-        if isinstance(target, Skill):
-            return next((own for own in self.catalog.versions(name) if own.version == target.version), target)
-        if not self.catalog.versions(name):
-            await self.catalog.load()
-        if not (versions := self.catalog.versions(name)):
-            if self.catalog.is_broken(namespace):
-                raise NotConfigured(f"The {namespace} skills failed to load. Ask the operator to run `skills doctor`.")
-            raise unknown(name, {skill.name for skill in await self.skills(call.caller if call else LOCAL)})
-        target = f"{name}@{self.pins[name]}" if not pinned and name in self.pins else target
-        # A pin that only the other side of a rollout fits still gets what it asks for.
-        with suppress(UnknownSkill):
-            return choose(target, self.meant_for(call.caller if call else LOCAL, name))
-        return choose(target, versions)
-
-    def _rollout(self, name: str) -> Rollout | None:
-        versions = self.catalog.versions(name)
-        return self._gate.policy(versions[-1]).rollout if len(versions) > 1 else None
-
-    def meant_for(self, caller: Caller, name: str) -> Sequence[Skill]:
-        """The versions of a name that a rollout leaves to this caller, lowest first."""
-        versions = self.catalog.versions(name)
-        return versions_for(caller, self._rollout(name), versions) if len(versions) > 1 else versions
-
-    def current(self, caller: Caller, name: str) -> Skill | None:
-        """What `resolve` gives for a loaded name without a version. None if its pin fits nothing."""
-        return unpinned(self.meant_for(caller, name), self.catalog.versions(name), self.pins.get(name))
-
-    async def route(self, target: str | Skill, call: Call | None = None) -> Route:
-        route = await super().route(target, call)
-        if isinstance(target, str) and self._rollout(route.skill.name):
-            # What this name means depends on who asks.
-            del self.routes[target]
-        return route
-
     def compose(self, skill: Skill) -> Route:
         policy = self._gate.policy(skill)
         # Routes are dropped whenever the catalog or a switch changes, but breakers and caches live on.
@@ -154,61 +108,6 @@ class Orchestrator(Runtime):
         for wrapper in reversed(self.wrappers):
             handler = wrapper(skill, handler)
         return self.validating(skill, handler)
-
-    def refusal(self, skill: Skill, caller: Caller = LOCAL) -> SkillError | None:
-        """Why this caller may not use the skill, whatever the arguments."""
-        return self._gate.refusal(skill, caller)
-
-    async def _listed(self, caller: Caller) -> list[Skill]:
-        await self.catalog.load()
-        await self.switches.refresh()
-        return [skill for skill in self.catalog if skill in self.meant_for(caller, skill.name)]
-
-    async def skills(self, caller: Caller = LOCAL) -> list[Skill]:
-        """Every version of every skill that the caller may use, by name and version."""
-        return [skill for skill in await self._listed(caller) if not self.refusal(skill, caller)]
-
-    async def offer(self, caller: Caller = LOCAL) -> tuple[list[Skill], dict[str, str]]:
-        """What to show a model: the skills that are allowed and configured, and the reason for each that is not."""
-        listed = await self._listed(caller)
-        offered, withheld = [], self.catalog.problems
-        for skill in listed:
-            if reasons := [refusal] if (refusal := self.refusal(skill, caller)) else self.missing(skill):
-                withheld[skill.pin] = " ".join(reason.message for reason in reasons)
-            else:
-                offered.append(skill)
-        return offered, withheld
-
-    async def search(
-        self,
-        query: str = "",
-        limit: int = 5,
-        semantic: bool = False,
-        *,
-        caller: Caller = LOCAL,
-        tag: str | None = None,
-        effect: str | Iterable[str] | None = None,
-        takes: str | None = None,
-        gives: str | None = None,
-    ) -> list[Contract]:
-        """The contracts that best fit a request, among those that the caller may use. A blank one fits all.
-
-        `takes` and `gives` name a field, model, format or type in the input or output, such as `email` or `file`.
-        """
-        from skill_orchestrator.catalog.search import search
-
-        await self.switches.refresh()
-        return await search(
-            self.catalog,
-            lambda skill: skill is self.current(caller, skill.name) and not self.refusal(skill, caller),
-            query,
-            limit,
-            semantic,
-            tag,
-            effect,
-            takes,
-            gives,
-        )
 
     def _record_exit(self, call: Call, result: Result | None) -> None:
         self._chain.record_exit(call, result, self._gate.policy(call.skill) if call.resolved else None)
