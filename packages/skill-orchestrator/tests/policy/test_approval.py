@@ -1,8 +1,9 @@
 import asyncio
 
 import pytest
+from pydantic import Field, SecretStr
 
-from skill_core import Caller, Effect, Forbidden, InvalidInput
+from skill_core import Caller, Effect, Forbidden, InvalidInput, Model, skill
 from skill_orchestrator import Policy
 
 BOT, BOSS = Caller("bot", {"shop", "approve"}), Caller("boss", {"approve"})
@@ -157,3 +158,17 @@ async def test_an_approval_is_for_the_version_that_the_approver_saw(host, shop):
 
 async def test_no_tag_spares_a_destructive_skill_its_approval(host, shop):
     await ask(await host(skills=[shop.skill("shop.wipe", Effect.DESTRUCTIVE, tags=["workflow"])]))
+
+
+async def test_the_approver_sees_the_fields_that_a_model_leaves_out_of_its_dumps(host):
+    class Target(Model):
+        force: bool = Field(exclude=True, alias="Force")
+        pin: SecretStr = Field(exclude=True)
+
+    @skill("disk.wipe", effect=Effect.DESTRUCTIVE)
+    def wipe(targets: dict[str, list[Target]]) -> None:
+        """Wipe."""
+
+    skills = await host(skills=[wipe])
+    request = await skills.approvals.get(await ask(skills, wipe, {"targets": {"a": [{"Force": True, "pin": "1"}]}}))
+    assert request.arguments == {"targets": {"a": [{"Force": True, "pin": "**********"}]}}

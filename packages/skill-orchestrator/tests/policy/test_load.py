@@ -189,3 +189,15 @@ async def test_merged_reads_keep_their_own_deadlines_and_cancellations(host, sho
     await asyncio.wait([leader])
     shop.go.set()
     assert (await follower).ok
+
+
+async def test_a_cached_value_keeps_what_its_json_would_lose(host):
+    @skill("vault.look", effect=Effect.READ)
+    async def look() -> list[SecretStr]:
+        """Look."""
+        return [SecretStr("real")]
+
+    skills = await host({"cache": 60}, [look])
+    results = [await skills.call(look) for _ in range(3)]
+    assert [result.value.pop().get_secret_value() for result in results] == ["real"] * 3
+    assert results[-1].meta["cached"]

@@ -5,6 +5,9 @@ import inspect
 import json
 from collections.abc import Awaitable, Callable
 from time import monotonic
+from typing import Any
+
+from pydantic import BaseModel
 
 from skill_core import ApprovalRequired, Caller, Forbidden, InvalidInput, RateLimited, Result, Skill, SkillError
 from skill_core.hosting import Call, Handler, get_logger, in_thread
@@ -61,7 +64,7 @@ async def _obtain(store: Store, call: Call, policy: Policy, approver: Approver |
         "skill": call.skill.name,
         "version": call.skill.version,
         "fingerprint": ticket_of(call).fingerprint,
-        "arguments": json.dumps(call.arguments),
+        "arguments": json.dumps(_in_full(call.args, call.arguments, call.skill.input.dump)),
         "ttl": call.options.get("approval_ttl", policy.approval_ttl),
     }
     guard = 0 if call.skill.effect.repeatable else policy.repeat_guard
@@ -87,6 +90,21 @@ async def _obtain(store: Store, call: Call, policy: Policy, approver: Approver |
         "Ask for that, then repeat the call with the same arguments.",
         details={"approval_id": id},
     )
+
+
+def _in_full(value: Any, shown: Any, dump: Callable[[Any], Any]) -> Any:
+    """`shown`, the dump of `value`, with the fields that a model excludes from dumps. A caller sets those too."""
+    if isinstance(value, BaseModel) and isinstance(shown, dict):
+        shown = dict(shown)
+        for name, field in type(value).model_fields.items():
+            key, item = field.serialization_alias or name, vars(value).get(name)
+            if key in shown or field.exclude or field.exclude_if:
+                shown[key] = _in_full(item, shown[key] if key in shown else dump(item), dump)
+    elif isinstance(value, dict) and isinstance(shown, dict) and len(value) == len(shown):
+        return {key: _in_full(item, shown[key], dump) for key, item in zip(shown, value.values(), strict=True)}
+    elif isinstance(value, list | tuple) and isinstance(shown, list) and len(value) == len(shown):
+        return [_in_full(item, part, dump) for item, part in zip(value, shown, strict=True)]
+    return shown
 
 
 async def _consult(approver: Approver, request: ApprovalRequest, call: Call) -> bool | None:
