@@ -4,14 +4,16 @@ Each effect is a line in effects.log, and each success that a caller was told of
 """
 
 import asyncio
+import gc
+import mmap
 import os
 import random
 import signal
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 
-import skill_orchestrator.policy.audit  # noqa: F401 - imported once, so that a replacement starts at once
 from skill_core import Effect, skill
 from skill_orchestrator import Orchestrator
 
@@ -36,14 +38,16 @@ plain = skill("bank.pay", effect=Effect.WRITE)(pay)
 locked = skill("bank.pay_locked", effect=Effect.WRITE, touches="account:{number}")(pay)
 
 
-async def work(store, count, seed):
-    numbers = random.Random(seed).sample(range(count), count)
+async def work(store, count, seed, answered):
+    """A replacement goes on where its predecessor died, and first repeats the calls that were in flight."""
+    numbers = [number for number in random.Random(seed).sample(range(count), count) if not answered[number]]
 
     async def lane():
         while numbers:
             number = numbers.pop()
             result = await skills.call(locked if number % 2 else plain, {"number": number}, idempotency_key=str(number))
             log("told.log", f"{number} {result.value}") if result.ok else log("failed.log", f"{number} {result.code}")
+            answered[number] = 1
 
     async with Orchestrator(store=store) as skills:
         await asyncio.gather(*(lane() for _ in range(2)))
@@ -51,27 +55,33 @@ async def work(store, count, seed):
 
 def main(store, count):
     chance, kills = random.Random(1), 0
-    if store.startswith("postgresql"):
-        import psycopg  # noqa: F401
-        import sqlalchemy.dialects.postgresql  # noqa: F401
+    answered = [mmap.mmap(-1, count) for _ in range(PROCESSES)]
+    # Imported once, so that a replacement starts at once.
+    for module in "audit", "idempotency", "lock":
+        import_module(f"skill_orchestrator.policy.{module}")
+    for module in (
+        ["psycopg", "sqlalchemy.dialects.postgresql"] if "postgresql:" in store else ["sqlalchemy.dialects.sqlite"]
+    ):
+        import_module(module)
+    gc.freeze()
 
-    def start():
-        seed = chance.random()
+    def start(seat):
         if pid := os.fork():
             return pid
-        asyncio.run(work(store, count, seed))
+        asyncio.run(work(store, count, seat, answered[seat]))
         os._exit(0)
 
     entered = Path("entered.log")
     entered.touch()
-    workers, deadline = [start() for _ in range(PROCESSES)], time.monotonic() + 240
+    workers, deadline = [start(seat) for seat in range(PROCESSES)], time.monotonic() + 240
     # Kills follow the progress, so that a slow machine sees as many as a fast one.
     for mark in range(5, count * 3 // 4, 10):
         while entered.read_bytes().count(b"\n") < mark and time.monotonic() < deadline:
             time.sleep(0.01)
-        os.kill(victim := workers.pop(chance.randrange(PROCESSES)), signal.SIGKILL)
+        seat = chance.randrange(PROCESSES)
+        os.kill(victim := workers[seat], signal.SIGKILL)
         kills += os.WIFSIGNALED(os.waitpid(victim, 0)[1])
-        workers.append(start())
+        workers[seat] = start(seat)
     assert [os.waitpid(pid, 0)[1] for pid in workers] == [0] * PROCESSES
     print(kills)
 

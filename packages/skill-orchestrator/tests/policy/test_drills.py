@@ -1,4 +1,4 @@
-"""Crashes and faults. `nox -s bench -- drills` runs these at full size."""
+"""Crashes and faults. `nox -s bench -- drills [crash-sqlite | crash-postgres | faults]` runs these at full size."""
 
 import asyncio
 import gc
