@@ -92,6 +92,12 @@ def test_wrong_usage_exits_2_with_the_remedy(cli, arguments, stdin, words):
     assert (result.exit_code, words in result.stderr) == (2, True)
 
 
+def test_a_long_decimal_keeps_its_digits(cli, one_skill):
+    file = one_skill("sum.py", "sum.up", "f'{n} {near}'", "n: __import__('decimal').Decimal, near: float")
+    result = cli("--load", file, "call", "sum.up", "n:=98765432109876543.21", "near:=0.1000000000000000055")
+    assert result.json["value"] == "98765432109876543.21 0.1"
+
+
 def test_a_failure_exits_1_and_only_debug_shows_an_exception(cli):
     result = cli("call", "shop.echo", "count=-1")
     assert (result.exit_code, result.json["error"]["code"]) == (1, "internal")

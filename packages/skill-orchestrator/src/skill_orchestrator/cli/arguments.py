@@ -1,11 +1,12 @@
 """Arguments as people type them: `key=text`, `a.b=text` and `key:=json`, on top of an optional JSON file."""
 
-import json
 from collections.abc import Iterable
 from itertools import accumulate
 from typing import IO, Any
 
 import click
+
+from skill_core.hosting import read_exactly
 
 # Far above any skill's own limit, which gives the typed error. This only keeps a wrong file out of memory.
 MAX_INPUT_BYTES = 256 << 20
@@ -53,6 +54,6 @@ def _text_of(file: IO[bytes]) -> str:
 
 def _decode(text: str, place: str) -> Any:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
+        return read_exactly(text)
+    except (ValueError, TypeError) as error:
         raise click.UsageError(f"{place} is not JSON: {error}.") from None
