@@ -45,10 +45,10 @@ async def act(kind, text):
     if (fatal := Path(f"die-{kind}-{text}")).exists():
         fatal.unlink()
         os.kill(os.getpid(), signal.SIGKILL)
-    if Path(f"doubt-{kind}-{text}").exists():
-        raise Refused(uncertain=True)
     while Path(f"hold-{kind}-{text}").exists():
         await asyncio.sleep(0.01)
+    if Path(f"doubt-{kind}-{text}").exists():
+        raise Refused(uncertain=True)
     return f"{kind}:{text}"
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from skill_core import Caller, DefinitionError
-from skill_orchestrator.workflow import InvalidWorkflow, Workflow
+from skill_orchestrator import discover
+from skill_orchestrator.workflow import InvalidWorkflow, Workflow, Workflows
 
 PERSON = "p: {skill: people.get, with: {id: 1}}"
 INPUTS = {"name": "string", "n": "integer", "nick": {"type": "string", "required": False}, "any": {}, "map": "object"}
@@ -138,11 +139,14 @@ async def test_all_findings_come_at_once_and_no_step_runs(workflows, flow, ledge
     assert ledger() == []
 
 
-async def test_a_missing_scope_or_setting_stops_a_run_before_its_first_step(workflows, flow, ledger):
-    path = flow("w: {skill: ledger.write, with: {text: x}}", "v: {skill: vault.open, needs: w}")
-    narrow = await workflows.run(path, caller=Caller("bot", {"workflow", "ledger"}))
+@pytest.mark.parametrize("needy", ["vault.open", "workflow.inner"])
+async def test_a_missing_scope_or_setting_stops_a_run_before_its_first_step(flow, ledger, needy):
+    flow("v: {skill: vault.open}", name="inner")
+    path = flow("w: {skill: ledger.write, with: {text: x}}", f"v: {{skill: {needy}, needs: w}}")
+    async with discover() as skills:
+        narrow = await Workflows(skills).run(path, caller=Caller("bot", {"workflow", "ledger"}))
+        unset = await Workflows(skills).run(path)
     assert (narrow.code, narrow.error.details["findings"][0]["line"]) == ("forbidden", 4)
-    unset = await workflows.run(path)
     assert (unset.code, unset.meta["applied"], ledger()) == ("not_configured", "no", [])
 
 

@@ -72,6 +72,8 @@ def test_an_operator_steers_runs(cli, flow, ledger):
         cli("runs", "settle", "r").exit_code == cli("runs", "settle", "r", "--applied", "--value", "x").exit_code == 2
     )
     assert cli("runs", "settle", "r", "--applied", "--value", '"x"').json["status"] == "queued"
+    shown = " ".join(cli("runs", "show", "r", terminal=True).stdout.split())
+    assert ("skills runs resume r" in shown, "runs settle" in shown) == (True, False)
     assert cli("runs", "resume", "r", "--yes").json["ok"]
     assert ledger() == ["write a", "erase x"]
     assert cli("runs", "cancel", "r").json["status"] == "done"

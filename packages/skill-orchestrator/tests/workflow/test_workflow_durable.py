@@ -5,7 +5,6 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -285,23 +284,10 @@ async def test_a_write_that_was_begun_and_is_now_refused_is_in_doubt_and_not_fai
     assert ((await workflows.run(path, run_id="r")).value, ledger()) == ("told", ["write a"])
 
 
-async def test_a_stint_that_was_taken_over_can_record_nothing_more(host, workflows, flow):
-    from skill_orchestrator.workflow.checkpoints import Checkpoints
-
-    await workflows.run(flow(*CHAIN))
-    slow, new = (Checkpoints(SimpleNamespace(id="r", uid="u", stint=stint, void=0)) for stint in (1, 2))
-    await slow.open()
-    assert await slow.record("a", {"value": 1}, wait=True)
-    await new.open()
-    assert (new.known, await slow.record("b", {"value": 2}, wait=True)) == ({"a": {"value": 1}}, False)
-    await slow.close()
-    await new.close()
-
-
 @pytest.mark.parametrize("cause", ["cancelled", "failed"])
 async def test_a_nested_run_ends_with_the_run_around_it(flow, ledger, cause):
     flow(step("e", "erase"), name="inner")
-    path = flow("i: {skill: workflow.inner}", step("b", "read"), parallel=1)
+    path = flow("i: {skill: workflow.inner}", step("x", "erase"), step("b", "read"), parallel=1)
     if cause == "failed":
         Path("refuse-read-b").touch()
     async with discover() as skills:
@@ -311,6 +297,44 @@ async def test_a_nested_run_ends_with_the_run_around_it(flow, ledger, cause):
             await workflows.runs.cancel("r") if cause == "cancelled" else await workflows.runs.get("r")
         ).status == cause
         assert ((await workflows.runs.get("r/i")).status, await skills.approvals.pending()) == ("cancelled", [])
+        if cause == "failed":
+            Path("refuse-read-b").unlink()
+            assert (await workflows.run(path, run_id="r", options={"approve": lambda _: True})).ok
+
+
+async def test_a_failure_names_the_nested_run_whose_changes_stand(flow):
+    flow(step("a", "write"), step("e", "erase", "needs: a"), name="inner")
+    path = flow("i: {skill: workflow.inner}", step("b", "read"), parallel=1)
+    Path("refuse-read-b").touch()
+    async with discover() as skills:
+        assert (await Workflows(skills).run(path)).error.details["not_undone"] == ["i"]
+
+
+async def test_a_settled_write_keeps_its_place_in_the_order_of_undoing(host, workflows, flow, ledger):
+    undo = "undo: {skill: ledger.write, with: {text: un%s}}"
+    steps = (
+        step("a", "write", undo % "a"),
+        step("b", "write", f"needs: a, {undo % 'b'}"),
+        step("e", "erase", "needs: b"),
+    )
+    Path("doubt-write-a").touch()
+    await workflows.run(path := flow(*steps), run_id="r")
+    await workflows.runs.settle("r", applied=True)
+    await host.approvals.deny((await workflows.run(path, run_id="r")).error.details["approval_id"])
+    await workflows.run(path, run_id="r")
+    assert ledger() == ["write a", "write b", "write unb", "write una"]
+
+
+async def test_a_cancellation_outlives_a_write_that_ends_in_doubt(workflows, flow, ledger, until):
+    Path("hold-write-a").touch()
+    calling = asyncio.create_task(workflows.run(path := flow(*CHAIN), run_id="r"))
+    await until(ledger)
+    await workflows.runs.cancel("r")
+    Path("doubt-write-a").touch()
+    Path("hold-write-a").unlink()
+    assert (await calling).code == "outcome_unknown"
+    await workflows.runs.settle("r", applied=True)
+    assert ((await workflows.run(path, run_id="r")).code, ledger()) == ("run.cancelled", ["write a"])
 
 
 async def test_repeating_a_call_does_not_resume_a_run_that_was_paused(host, workflows, flow, ledger):

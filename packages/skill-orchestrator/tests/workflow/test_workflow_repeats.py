@@ -56,3 +56,27 @@ async def test_a_call_with_another_key_is_no_repeat(workflows, flow):
     path = flow("e: {skill: ledger.erase, with: {text: e}}")
     first, other, again = [(await workflows.run(path, idempotency_key=key)).meta["run_id"] for key in "aba"]
     assert first == again != other
+
+
+@pytest.mark.parametrize("ttl", [3600, 1e-6])
+async def test_a_repeated_key_continues_its_run_for_as_long_as_a_key_is_kept(host, workflows, flow, ledger, ttl):
+    path = flow("a: {skill: ledger.write, with: {text: a}}", "e: {skill: ledger.erase, with: {text: e}, needs: a}")
+    how = {"idempotency_key": "k", "options": {"key_ttl": ttl}}
+    waiting = await workflows.run(path, **how)
+    await host.approvals.approve(waiting.error.details["approval_id"])
+    done = await workflows.run(path, **how)
+    assert (done.code, done.meta["run_id"], ledger()) == ("ok", waiting.meta["run_id"], ["write a", "erase e"])
+    assert (await workflows.run(path, **how)).code == ("ok" if ttl > 1 else "approval_required")
+
+
+async def test_a_repeated_key_follows_its_run_through_a_doubt_and_a_cancellation(workflows, path, ledger):
+    Path("doubt-write-a").touch()
+    Path("doubt-write-b").touch()
+    id = (await workflows.run(path, idempotency_key="k")).meta["run_id"]
+    await workflows.runs.settle(id, applied=True)
+    assert (await workflows.run(path, idempotency_key="k")).error.details["step"] == "b"
+    await workflows.runs.cancel(id)
+    assert ((await workflows.run(path, idempotency_key="k")).code, ledger()) == (
+        "run.cancelled",
+        ["write a", "write b"],
+    )

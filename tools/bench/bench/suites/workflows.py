@@ -1,4 +1,8 @@
-"""Chains and fan-outs beside LangGraph: in memory, and durably on SQLite with every step saved before the next."""
+"""Chains and fan-outs beside LangGraph: in memory, and durably on SQLite.
+
+Both sides use WAL with synchronous=FULL. Our quick reads are saved behind the run, as in LangGraph's default mode,
+`async`. Our writes are saved before the next step starts, as in its mode `sync`.
+"""
 
 import operator
 import tempfile
@@ -25,6 +29,7 @@ async def add_one(n: int) -> int:
 
 READ: Skill = skill("bench.read", effect=Effect.READ)(add_one)
 WRITE: Skill = skill("bench.write", effect=Effect.WRITE)(add_one)
+FULL = 2
 
 
 class State(TypedDict, total=False):
@@ -86,11 +91,13 @@ async def compare(workflows: Workflows, shape: str, size: int, savers: tuple[Any
     contenders = {US: us(READ)}
     if savers and peers:
         contenders[f"{US}, writes (keys, audit)"] = us(WRITE)
-    if peers:
-        how = {"durability": "sync"} if savers else {}
-        contenders |= {"LangGraph invoke": them(False, **how), "LangGraph ainvoke": them(True, **how)}
-    if peers and savers and shape == "chain":
-        contenders["LangGraph invoke, saving behind"] = them(False)
+        contenders |= {
+            "LangGraph invoke, durability=async": them(False, durability="async"),
+            "LangGraph invoke, durability=sync": them(False, durability="sync"),
+            "LangGraph ainvoke, durability=sync": them(True, durability="sync"),
+        }
+    elif peers:
+        contenders |= {"LangGraph invoke": them(False), "LangGraph ainvoke": them(True)}
 
     def is_right(answer: Any) -> bool:
         return bool((answer if isinstance(answer, dict) else answer.unwrap())[field] == expected)
@@ -107,6 +114,8 @@ async def main() -> None:
             AsyncSqliteSaver.from_conn_string(str(Path(folder, "async.db"))) as async_saver,
         ):
             with SqliteSaver.from_conn_string(str(Path(folder, "sync.db"))) as saver:
+                if saver.conn.execute("PRAGMA synchronous").fetchone() != (FULL,):
+                    raise SystemExit("This SQLite does not default to synchronous=FULL, so the sides would differ.")
                 for savers in None, (saver, async_saver):
                     for shape, size in ("chain", 3), ("chain", 100), ("chain", 1000), ("fan", 1000), ("fan", 10_000):
                         # The largest sizes show only how our own time grows.

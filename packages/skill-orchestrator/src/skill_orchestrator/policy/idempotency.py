@@ -19,7 +19,7 @@ from skill_core import (
     TimedOut,
 )
 from skill_core.hosting import Applied, Call, Handler
-from skill_orchestrator.policy.rules import Policy
+from skill_orchestrator.policy.rules import Policy, is_durable
 from skill_orchestrator.policy.ticket import ticket_of
 from skill_orchestrator.policy.waiting import Lines, pause
 from skill_orchestrator.store import keys
@@ -79,7 +79,10 @@ def claiming(store: Store, policy: Policy, with_audit: bool, inner: Handler) -> 
             # The claim may have been stored, even if nobody was left to hear of it.
             store.post(_ending(call, claim, None))
             raise
-        if claimed:
+        # The option is a caller's promise to start nothing more before a later piece of its work on the store is done.
+        if claimed and result.ok and call.options.get("stored_behind") == call.idempotency_key:
+            store.post(_ending(call, claim, result))
+        elif claimed:
             with suppress(StoreDown):
                 await store.run(_ending(call, claim, result), FINISH_SECONDS, owed=True)
         return result
@@ -89,7 +92,7 @@ def claiming(store: Store, policy: Policy, with_audit: bool, inner: Handler) -> 
 
 def _claim(call: Call, policy: Policy) -> keys.Claim:
     ticket, skill, key = ticket_of(call), call.skill, call.idempotency_key or ""
-    ttl, repeatable = call.options.get("key_ttl", policy.key_ttl), skill.effect.repeatable
+    ttl, repeatable = call.options.get("key_ttl", policy.key_ttl), skill.effect.repeatable or is_durable(skill)
     what = skill.name, skill.version, ticket.fingerprint, ticket.id
     return keys.Claim(call.caller.id, key, *what, ttl, repeatable, time.time() + call.remaining)
 
@@ -100,7 +103,10 @@ def _ending(call: Call, claim: keys.Claim, result: Result | None) -> Callable[[T
         return lambda transaction: keys.finish(transaction, claim, "done", "yes", result.text)
     if applied == "no" or not call.skill.writes:
         return lambda transaction: keys.free(transaction, claim)
-    if claim.repeatable and (result is None or result.error.retryable or applied == "unknown"):
+    # A repeat goes back to a workflow's run, which may have moved on since it gave this error.
+    if claim.repeatable and (
+        result is None or result.error.retryable or applied == "unknown" or is_durable(call.skill)
+    ):
         return lambda transaction: keys.finish(transaction, claim, "open", applied, None)
     error = to_json((OutcomeUnknown() if result is None else result.error).to_dict())
     return lambda transaction: keys.finish(

@@ -10,6 +10,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from skill_core import Effect, Skill
 
+DURABLE = "durable"
+
 _STRICT = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 _TEN_YEARS = 3650 * 86_400
 # Not a tag, which any author might choose for a skill about workflows.
@@ -98,6 +100,11 @@ def as_workflow(skill: Skill) -> Skill:
 
 def is_workflow(skill: Skill) -> bool:
     return skill in _WORKFLOWS
+
+
+def is_durable(skill: Skill) -> bool:
+    """Whether it is a workflow whose run is stored, and so knows by itself which steps it has made."""
+    return is_workflow(skill) and DURABLE in skill.tags
 
 
 def policy_for(skill: Skill, policies: Iterable[Policy]) -> Policy:

@@ -45,6 +45,13 @@ def find_owed(transaction: Transaction, caller: str, fingerprint: str) -> Run | 
     return None
 
 
+def find_keyed(transaction: Transaction, caller: str, mark: str, ttl: float | None) -> Run | None:
+    """The run that a call with the same idempotency key started, unless it ended longer ago than a key is kept."""
+    query = select(runs).filter_by(owed=mark, caller=caller).order_by(runs.c.at.desc())
+    run = transaction.execute(query.limit(1)).first()
+    return None if run and ttl and run.status in FINAL and run.updated <= transaction.now - ttl else run
+
+
 def add(transaction: Transaction, row: Mapping[str, Any]) -> Run:
     times = dict.fromkeys(["at", "updated", "lease"], transaction.now)
     return transaction.execute(runs.insert().returning(runs), {**row, **times, "status": "queued", "stint": 0}).one()
@@ -85,9 +92,9 @@ def renew(transaction: Transaction, run: Run, lease: float, steps: Mapping[str, 
     return found.wish if found else "release"
 
 
-def withdraw_request(transaction: Transaction, run: Run, by: str) -> None:
-    if run.approval:
-        approvals.answer(transaction, run.approval, False, by)
+def withdraw_requests(transaction: Transaction, ids: Collection[str], by: str) -> None:
+    for id in ids:
+        approvals.answer(transaction, id, False, by)
 
 
 def claimed(transaction: Transaction, run: Run) -> set[str]:
@@ -104,6 +111,12 @@ def nested(transaction: Transaction, run: Run) -> list[Run]:
     within = func.substr(runs.c.id, 1, len(run.id) + 1) == f"{run.id}/"
     going = runs.c.status.in_(["queued", "running", "waiting", "paused", "unknown"])
     return list(transaction.execute(select(runs).where(going, within)))
+
+
+def set_nested_aside(transaction: Transaction, run: Run) -> None:
+    """Free the ids of the runs within one that begins again."""
+    within = func.substr(runs.c.id, 1, len(run.id) + 1) == f"{run.id}/"
+    transaction.execute(runs.update().where(within).values(id=runs.c.id + f"~{run.stint}"))
 
 
 def latest(transaction: Transaction, limit: int, **equal: str | None) -> list[Run]:

@@ -87,6 +87,8 @@ class Checker:
         """Complain unless what the template gives can be passed where `schema` stands in the target's input."""
         kind = "object" if isinstance(template, dict) else "array" if isinstance(template, list) else None
         options = [one for one in branches(schema, target.root) if kind and kind in one.get("type", kind)]
+        # A list or an object that is code as a whole may hold no expression at any depth.
+        options = [] if any(one.get("x-code") for one in options) else options
         if isinstance(template, dict) and options:
             self._fit_object(template, options, target, place, schema is target.root)
         elif not any(expressions_in(template)):

@@ -10,7 +10,7 @@ import json
 import secrets
 import sqlite3
 import threading
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import Any
@@ -26,8 +26,8 @@ from skill_orchestrator.workflow.steps import Entry, Journal
 
 FORMAT = "1"
 STREAM = "calls"
-# How long entries that nobody waits for are collected.
-GATHER_SECONDS = 0.05
+# How long keyed entries, which nobody waits for, are collected.
+GATHER_SECONDS = 0.25
 
 
 class _Json(Serializer):
@@ -113,16 +113,22 @@ def forget(runs: Iterable[Run]) -> None:
 
 
 class Checkpoints(Journal):
-    """`await open()`, then record, then `await close()`."""
+    """`await open()`, then record, then `await close()`.
 
-    def __init__(self, run: Run) -> None:
+    `holds` says whether the run is still this stint's, and `flush` waits for the work that was posted to the store.
+    """
+
+    def __init__(self, run: Run, holds: Callable[[], Awaitable[bool]], flush: Callable[[], Awaitable[bool]]) -> None:
         super().__init__()
         self.run_id, self.key_prefix = run.id, key_prefix(run.id)
         *self._earlier, self._stint = _stints(run)[run.void :]
+        self._holds, self._flush = holds, flush
         self._loop = asyncio.get_running_loop()
-        self._queue: SimpleQueue[tuple[dict[str, Entry], asyncio.Future[bool] | None] | None] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[dict[str, Entry], asyncio.Future[None] | None] | None] = SimpleQueue()
         self._gathered: dict[str, Entry] = {}
-        self._waiting: set[asyncio.Future[bool]] = set()
+        # Entries are saved in order, so the latest that is not keyed stands for them all.
+        self._latest: asyncio.Future[None] | None = None
+        self._keyed = self._flushed = 0
         self._ended: asyncio.Future[None] = self._loop.create_future()
 
     async def open(self) -> None:
@@ -142,20 +148,32 @@ class Checkpoints(Journal):
                 known |= from_json(entries)
         return known
 
-    async def record(self, label: str, entry: Entry, *, wait: bool) -> bool:
-        if self._ended.done():
-            return False
+    def record(self, label: str, entry: Entry, *, keyed: bool) -> None:
         self._gathered[label] = entry
-        if not wait:
-            if len(self._gathered) == 1:
-                self._loop.call_later(GATHER_SECONDS, self._send)
-            return True
-        saved: asyncio.Future[bool] = self._loop.create_future()
-        self._waiting.add(saved)
-        self._send(saved)
-        return await saved
+        self._keyed += keyed
+        if not keyed:
+            self._latest = self._loop.create_future()
+            self._send(self._latest)
+        elif len(self._gathered) == 1:
+            self._loop.call_later(GATHER_SECONDS, self._send)
 
-    def _send(self, saved: asyncio.Future[bool] | None = None) -> None:
+    async def saved(self) -> bool:
+        if self._latest and not self._latest.done():
+            await asyncio.wait([self._latest, self._ended], return_when=asyncio.FIRST_COMPLETED)
+        return not self._ended.done()
+
+    async def admits(self, writes: bool) -> bool:
+        if writes:
+            # Made again after a crash, a read might give this write other arguments, or lead the run around it.
+            return await self.saved() and await self._holds()
+        # A write's own claim comes after the results that were posted to the store. A read has none.
+        if (keyed := self._keyed) > self._flushed:
+            if not await self._flush():
+                return False
+            self._flushed = max(self._flushed, keyed)
+        return not self._ended.done()
+
+    def _send(self, saved: asyncio.Future[None] | None = None) -> None:
         if self._gathered:
             self._queue.put((self._gathered, saved))
             self._gathered = {}
@@ -174,7 +192,7 @@ class Checkpoints(Journal):
         finally:
             del _open[self._stint]
             with suppress(RuntimeError):
-                self._loop.call_soon_threadsafe(self._end)
+                self._loop.call_soon_threadsafe(_wake, [self._ended])
 
     def write_until_closed(self) -> None:
         closed = False
@@ -185,18 +203,13 @@ class Checkpoints(Journal):
             if batch := [item for item in items if item]:
                 ended = {label: entry for entries, _ in batch for label, entry in entries.items()}
                 DBOS.write_stream(STREAM, to_json(ended).decode())
-                self._loop.call_soon_threadsafe(self._wake, [saved for _, saved in batch if saved], True)
+                self._loop.call_soon_threadsafe(_wake, [saved for _, saved in batch if saved])
 
-    def _wake(self, waiters: list[asyncio.Future[bool]], saved: bool) -> None:
-        self._waiting.difference_update(waiters)
-        for waiter in waiters:
-            if not waiter.done():
-                waiter.set_result(saved)
 
-    def _end(self) -> None:
-        self._wake(list(self._waiting), False)
-        if not self._ended.done():
-            self._ended.set_result(None)
+def _wake(waiters: list[asyncio.Future[None]]) -> None:
+    for waiter in waiters:
+        if not waiter.done():
+            waiter.set_result(None)
 
 
 _open: dict[str, Checkpoints] = {}

@@ -5,7 +5,7 @@ import contextvars
 import re
 import secrets
 import sys
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from skill_core import Context, IdempotencyConflict, InvalidInput, NotConfigured
 from skill_core.hosting import call_of, get_logger, in_thread
 from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.policy.rules import policy_for
 from skill_orchestrator.store import runs
 from skill_orchestrator.store.location import StoreDown
 from skill_orchestrator.store.runs import FINAL, Run
@@ -60,7 +61,8 @@ class Durable:
             raise InvalidInput("A run id has up to 128 letters, digits and _.@=+-, and starts with a letter or digit.")
         mark = fingerprint(plan.definition.name, inputs)
         # A caller who names no run may repeat the call, which must not start the writes again.
-        owed = None if options.run_id or options.durable else mark + (call.idempotency_key or "")
+        named, key = options.run_id or options.durable, call.idempotency_key
+        owed = None if named or key else mark
         row: dict[str, Any] = {
             "id": options.run_id or secrets.token_hex(8),
             "uid": secrets.token_hex(12),
@@ -69,11 +71,17 @@ class Durable:
             "caller": call.caller.id,
             "fingerprint": mark,
             "origin": Origin.of(plan, inputs, call).dump(),
-            "owed": owed and runs.AWAITED + owed,
+            "owed": None if named else mark + key if key else runs.AWAITED + mark,
         }
+        find = partial(runs.find, id=row["id"])
+        if owed:
+            find = partial(runs.find_owed, caller=call.caller.id, fingerprint=owed)
+        elif not named:
+            ttl = call.options.get("key_ttl", policy_for(call.skill, self._host.policies).key_ttl)
+            find = partial(runs.find_keyed, caller=call.caller.id, mark=row["owed"], ttl=ttl)
         id, ended = row["id"], False
         try:
-            run, mine = await self._host.store.run(partial(self._begin, row, owed, options))
+            run, mine = await self._host.store.run(partial(self._begin, row, find, not owed, options.queue))
             id = run.id
             if run.fingerprint != mark or run.caller != call.caller.id:
                 raise IdempotencyConflict("This run id was used for other inputs or another workflow. Use a new one.")
@@ -93,17 +101,22 @@ class Durable:
                 self._host.store.post(partial(runs.set_owed, id=id, fingerprint=None if ended else owed))
 
     def _begin(
-        self, row: dict[str, Any], owed: str | None, options: RunOptions, transaction: Transaction
+        self,
+        row: dict[str, Any],
+        find: Callable[[Transaction], Run | None],
+        named: bool,
+        queue: bool,
+        transaction: Transaction,
     ) -> tuple[Run, bool]:
-        run = runs.find_owed(transaction, row["caller"], owed) if owed else runs.find(transaction, row["id"])
-        run = run or runs.add(transaction, row)
+        run = find(transaction) or runs.add(transaction, row)
         same = (run.fingerprint, run.caller) == (row["fingerprint"], row["caller"])
         # As with an idempotency key, a failure in which nothing happened may be tried again.
         if same and run.status == "failed" and (ending := ending_of(run.ending)) and ending.applied == "no":
+            runs.set_nested_aside(transaction, run)
             run = runs.change(transaction, run, status="queued", void=run.stint, ending=None, steps=None) or run
-        # Only naming a paused run resumes it.
-        at_rest = run.status in FINAL or (run.status == "paused" and owed)
-        if not same or options.queue or at_rest or runs.is_held(transaction, run):
+        # Only naming a paused run, by its id or its key, resumes it.
+        at_rest = run.status in FINAL or (run.status == "paused" and not named)
+        if not same or queue or at_rest or runs.is_held(transaction, run):
             return run, False
         return runs.take(transaction, run, self.lease), True
 

@@ -83,7 +83,8 @@ def failed(failure: Mapping[str, Any], id: str | None, applied: Applied, **after
     error, step, left = failure["error"], failure["step"], aftermath["not_undone"]
     message = f"Step {step} failed: {error['message']}"
     if left:
-        message += f" The changes of {', '.join(left[:5])}{' and more' * (len(left) > 5)} stand: do not repeat the run."
+        steps, stand = ", ".join(left[:5]) + " and more" * (len(left) > 5), "stand" if applied == "yes" else "may stand"
+        message += f" The changes of {steps} {stand}: do not repeat the run."
     # Once something has changed, the step's own code would invite a repeat of it all.
     code = "partly_done" if left and error["retryable"] else error["code"]
     details = error["details"] | {"step": step, "cause": error["code"]} | ({"run_id": id} if id else {}) | aftermath

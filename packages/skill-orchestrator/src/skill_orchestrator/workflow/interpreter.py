@@ -25,6 +25,8 @@ class Interpreter:
         self.steps = Steps(parent, journal)
         # What has become of each step that was reached.
         self.states: dict[str, str] = {}
+        # The approvals that were asked for, and that a failure has made pointless.
+        self.unwanted: list[str] = []
         self._plan, self._journal, self._progress = plan, journal, progress
         self._results: dict[str, Any] = {}
         self._scope: Scope = {"inputs": plan.defaults | inputs, "steps": self._results}
@@ -55,6 +57,7 @@ class Interpreter:
                 self._fail("output", "output", {"error": error.to_dict()})
         if self._failure and not self.steps.doubts:
             # The steps that were waiting will not run now.
+            self.unwanted = list(self.steps.asked.values())
             self.steps.asked.clear()
             if aftermath := await self._undo():
                 return endings.failed(self._failure, self._journal.run_id, self.steps.applied, **aftermath)
@@ -158,7 +161,7 @@ class Interpreter:
     async def _undo(self) -> dict[str, Any] | None:
         """Undo what can be, the latest first. None if that has to stop for now."""
         order = {label: place for place, label in enumerate(self._journal.known)}
-        undone, not_undone, errors = [], [], {}
+        undone, not_undone, errors = [], list(self.steps.unfinished), {}
         for label, step, scope, entry in sorted(self._changes, key=lambda one: order.get(one[0], len(order)))[::-1]:
             if not step.undo or "value" not in entry or "fell_back" in entry:
                 not_undone += [label] * (entry["applied"] != "no")

@@ -5,16 +5,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from skill_core import Caller, Contract, Effect, Skill, SkillError
 from skill_core.hosting import LOCAL, Schema
 from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.policy.rules import DURABLE, as_workflow
 from skill_orchestrator.workflow.definition import Definition
 from skill_orchestrator.workflow.document import Document, InvalidWorkflow, Place
 from skill_orchestrator.workflow.expressions import Evaluate
 
-DURABLE = "durable"
 MAX_ITEMS = 100_000
+# The plan behind each workflow's skill.
+PLANS: WeakKeyDictionary[Skill, "Plan"] = WeakKeyDictionary()
 
 
 @dataclass(slots=True, eq=False)
@@ -70,6 +73,7 @@ class Plan:
     @cached_property
     def contract(self) -> Contract:
         written, uses = self.definition, sorted({skill.pin for skill in self.skills.values()})
+        tags = ["workflow", *[DURABLE] * self.durable, *(tag for tag in written.tags if tag != DURABLE)]
         return Contract(
             name=written.name,
             version=written.version,
@@ -78,17 +82,22 @@ class Plan:
             input=written.input_schema(),
             output=self.output_schema,
             uses=tuple(uses),
-            tags=tuple(dict.fromkeys(["workflow", *[DURABLE] * self.durable, *written.tags])),
+            tags=tuple(dict.fromkeys(tags)),
             intents=tuple(written.intents),
             timeout=written.timeout,
         )
 
     @cached_property
     def _first_uses(self) -> dict[tuple[Skill, bool], Place]:
-        """Where each skill is first called, as an optional step and as a required one."""
+        """Where each skill is first called, here or in a nested workflow, as an optional step and a required one."""
         uses = [(step.action, step.fallback is not None) for step in self.steps]
         uses += [(step.undo, False) for step in self.steps if step.undo]
-        return {(action.skill, optional): action.place for action, optional in reversed(uses)}
+        first: dict[tuple[Skill, bool], Place] = {}
+        for action, optional in uses:
+            first.setdefault((action.skill, optional), action.place)
+            for skill, within in PLANS[action.skill]._first_uses if action.skill in PLANS else ():
+                first.setdefault((skill, optional or within), action.place)
+        return first
 
     def obstacles(self, host: Orchestrator, caller: Caller) -> list[tuple[Place, SkillError]]:
         """The scopes, settings and programs that are missing now, and the skills that are switched off."""
@@ -113,4 +122,4 @@ class Plan:
     @cached_property
     def stand_in(self) -> Skill:
         """The contract alone, as the parent of a durable run's steps."""
-        return Skill.from_contract(self.contract, lambda arguments, context: asyncio.sleep(0))
+        return as_workflow(Skill.from_contract(self.contract, lambda arguments, context: asyncio.sleep(0)))

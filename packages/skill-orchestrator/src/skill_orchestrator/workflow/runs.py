@@ -11,6 +11,7 @@ from skill_core import Caller, InvalidInput, NotConfigured, Result, Skill
 from skill_core.hosting import LOCAL, in_thread
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.policy.operator import operator
+from skill_orchestrator.policy.rules import is_workflow
 from skill_orchestrator.store import runs
 from skill_orchestrator.store.audit import moment
 from skill_orchestrator.store.location import StoreDown
@@ -42,7 +43,7 @@ class Runs:
         """Check and store a run, and return while it goes on: `here` if there is room, else on a worker."""
         durable, stored = Durable.of(self._host), asyncio.get_running_loop().create_future()
         skill = await self._host.resolve(workflow) if isinstance(workflow, str) else workflow
-        if "workflow" not in skill.tags:
+        if not is_workflow(skill):
             raise InvalidInput(f"{skill.name} is not a workflow. Call it directly.")
         options = RunOptions(run_id, durable=True, queue=not here or durable.is_full, stored=stored.set_result)
         how |= {"timeout": FOREVER, "options": {**how.get("options", {}), OPTION: options}}

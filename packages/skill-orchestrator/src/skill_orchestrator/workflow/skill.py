@@ -8,7 +8,7 @@ from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.policy.rules import as_workflow
 from skill_orchestrator.workflow.interpreter import Interpreter
 from skill_orchestrator.workflow.options import OPTION, RunOptions
-from skill_orchestrator.workflow.plan import Plan
+from skill_orchestrator.workflow.plan import PLANS, Plan
 from skill_orchestrator.workflow.steps import Journal
 
 _USUAL = RunOptions()
@@ -27,4 +27,5 @@ def skill_of(plan: Plan) -> Skill:
             ending = await Interpreter(plan, inputs, call, Journal(), context.progress if call.progress else None).run()
         return ending.deliver(call)
 
-    return as_workflow(Skill.from_contract(plan.contract, run))
+    PLANS[skill := as_workflow(Skill.from_contract(plan.contract, run))] = plan
+    return skill

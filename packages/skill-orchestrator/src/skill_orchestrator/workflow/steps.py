@@ -2,17 +2,19 @@
 
 import asyncio
 from collections.abc import Collection
+from time import monotonic
 from typing import Any
 
 from pydantic_core import to_json
 
 from skill_core import Failure, InvalidInput
 from skill_core.hosting import Applied, Call
+from skill_orchestrator.policy.rules import is_durable
 from skill_orchestrator.store.location import StoreDown
 from skill_orchestrator.workflow.endings import RunCancelled, RunStopped
 from skill_orchestrator.workflow.expressions import Evaluate, Scope
 from skill_orchestrator.workflow.options import OPTION, RunOptions
-from skill_orchestrator.workflow.plan import DURABLE, Action
+from skill_orchestrator.workflow.plan import Action
 
 # What a call came to: its `value` or `error`, what it `applied`, and the code that it `fell_back` from.
 Entry = dict[str, Any]
@@ -21,6 +23,8 @@ APPROVAL_SECONDS = 7 * 86_400
 # A step waits this long at a time for a rate limit, and lines up this often for a lock or a slot.
 LONGEST_WAIT = 60.0
 MAX_TURNS = 16
+# A read that took less is saved while the run goes on, since waiting for that would cost more than making it again.
+QUICK_SECONDS = 0.01
 
 
 class Journal:
@@ -34,8 +38,15 @@ class Journal:
         self.known: dict[str, Entry] = {}
         self.claimed: Collection[str] = ()
 
-    async def record(self, label: str, entry: Entry, *, wait: bool) -> bool:
-        """Keep an entry; with `wait`, return only once it is safe. False if this stint can keep no more."""
+    def record(self, label: str, entry: Entry, *, keyed: bool) -> None:
+        """Have an entry saved. One that is `keyed` can also be had from the store, so nothing waits for it."""
+
+    async def saved(self) -> bool:
+        """Wait for the entries so far. False if this stint can keep no more."""
+        return True
+
+    async def admits(self, writes: bool) -> bool:
+        """Wait until a call may start. False if this stint must start no more."""
         return True
 
 
@@ -52,6 +63,8 @@ class Steps:
         self.wish: str | None = None
         self.asked: dict[str, str] = {}
         self.doubts: list[dict[str, Any]] = []
+        # The nested runs that stopped after a change.
+        self.unfinished: list[str] = []
 
     async def make(
         self, label: str, action: Action, scope: Scope, fallback: Evaluate | None = None, used: bool = False
@@ -59,16 +72,17 @@ class Steps:
         """None if the call has no outcome yet."""
         entry = self._journal.known.get(label)
         if entry is None:
+            began = monotonic()
             try:
                 entry = await self._attempt(label, action, scope, fallback, used)
             except InvalidInput as error:
                 entry = {"error": error.to_dict(), "applied": "no"}
             if entry is None:
                 return None
-            # A write's result is safe under its key already.
-            if self._journal.run_id and not await self._journal.record(label, entry, wait=entry["applied"] != "yes"):
-                self.wish = "release"
-                return None
+            if self._journal.run_id:
+                self._journal.record(label, entry, keyed=entry["applied"] == "yes" and "value" in entry)
+                if entry["applied"] == "no" and monotonic() - began > QUICK_SECONDS:
+                    await self._journal.saved()
         if entry["applied"] != "no" and self.applied != "unknown":
             self.applied = entry["applied"]
         return entry
@@ -77,14 +91,21 @@ class Steps:
         self, label: str, action: Action, scope: Scope, fallback: Evaluate | None, used: bool
     ) -> Entry | None:
         skill, options, key, run = action.skill, self._options, None, self._journal.run_id
-        if run and DURABLE in skill.tags:
+        if run and is_durable(skill):
             options = options | {OPTION: RunOptions(f"{run}/{label}")}
         elif run and skill.writes:
             key = self._journal.key_prefix + label
+            options = options | {"stored_behind": key}
         # As text, so that a skill which changes its arguments cannot change another step's result.
         arguments = to_json(action.arguments(scope), fallback=str)
         turns = 0
+        wish = self.wish
         while True:
+            if run and not await self._journal.admits(skill.writes):
+                self.wish = self.wish or "release"
+                return None
+            if self.wish != wish and label not in self._journal.claimed:
+                return None
             result = await self._call(skill, arguments, parent=self._parent, idempotency_key=key, options=options)
             if result.ok:
                 return {"value": result.data, "applied": "yes" if skill.writes else "no"}
@@ -97,22 +118,25 @@ class Steps:
         applied = result.call.applied if skill.writes else "no"
         if self._suspends(label, action, result, applied, {"step": label, "key": key, "needs_value": used}):
             return None
-        if fallback and (applied == "no" or skill.effect.repeatable):
+        if fallback and applied == "no":
             return {"value": fallback(scope), "applied": applied, "fell_back": result.code}
         return {"error": result.error.to_dict(), "applied": applied}
 
     def _suspends(self, label: str, action: Action, result: Failure, applied: str, doubt: dict[str, Any]) -> bool:
         """Whether this failure stops the run, where any other would fail it."""
         error, durable = result.error, self._journal.run_id is not None
-        nested = durable and DURABLE in action.skill.tags
+        nested = durable and is_durable(action.skill)
         # An earlier stint began this write, and now it is refused before its key can say what became of it.
         hidden = label in self._journal.claimed and not result.call.attempts and applied == "no"
         if durable and isinstance(error.__cause__, StoreDown):
-            self.wish = "release"
+            self.wish = self.wish or "release"
         elif nested and error.code == RunStopped.code:
             self.wish = self.wish or ("release" if error.details.get("status") == "queued" else "pause")
         elif nested and error.code == RunCancelled.code:
             self.wish = "cancel"
+        elif nested and "not_undone" in error.details:
+            # That run has failed for good, and left nothing to settle.
+            return False
         elif durable and error.code == "approval_required" and (applied == "no" or nested):
             self.asked[label] = error.details.get("approval_id", "")
         elif error.code == "outcome_unknown" or (
@@ -125,6 +149,8 @@ class Steps:
             )
         else:
             return False
+        if applied != "no" and nested:
+            self.unfinished.append(label)
         if applied != "no" and self.applied != "unknown":
             self.applied = "yes" if applied == "yes" else "unknown"
         return True

@@ -17,11 +17,11 @@ from skill_orchestrator.store import runs
 from skill_orchestrator.store.location import StoreDown
 from skill_orchestrator.store.runs import Run
 from skill_orchestrator.store.transaction import Transaction
-from skill_orchestrator.workflow.endings import Ending
+from skill_orchestrator.workflow.endings import Ending, ending_of, interrupted
 from skill_orchestrator.workflow.interpreter import Interpreter
 from skill_orchestrator.workflow.origin import Origin
 from skill_orchestrator.workflow.plan import Plan
-from skill_orchestrator.workflow.stopping import stop_nested
+from skill_orchestrator.workflow.stopping import stop, stop_nested
 
 # How often the lease is renewed, which is also how soon a pause or a cancellation is seen.
 BEAT_SECONDS = 0.25
@@ -44,6 +44,7 @@ class Stint:
         self._host, self._run, self._lease, self._call, self._progress = host, run, lease, call, progress
         self._wish: str | None = run.wish
         self._interpreter: Interpreter | None = None
+        self._renewed, self._lost = monotonic(), False
         self.closing: asyncio.Task[None] | None = None
 
     def ask(self, wish: str) -> None:
@@ -67,7 +68,7 @@ class Stint:
         finally:
             beating.cancel()
         with suppress(StoreDown):
-            await self._host.store.run(partial(self._end, ending, rest), owed=True)
+            return await self._host.store.run(partial(self._end, ending, rest), owed=True)
         return ending
 
     async def _interpret(self, plan: Plan | None) -> Ending:
@@ -80,12 +81,14 @@ class Stint:
         await in_thread(partial(start_engine, host))
         from skill_orchestrator.workflow.checkpoints import Checkpoints
 
-        journal = Checkpoints(run)
+        journal = Checkpoints(run, self._holds, self._flush)
         await journal.open()
         try:
             if run.stint > 1:
                 journal.claimed = await host.store.run(partial(runs.claimed, run=run))
-                journal.known |= json.loads(run.settled or "{}")
+                for label, entry in json.loads(run.settled or "{}").items():
+                    # Recorded, it keeps its place among the steps, which is the order of undoing.
+                    journal.record(label, journal.known.setdefault(label, entry), keyed=False)
             parent = self._parent(plan, origin, caller)
             self._interpreter = Interpreter(plan, origin.inputs, parent, journal, self._progress)
             self._interpreter.steps.wish = self._wish
@@ -108,34 +111,57 @@ class Stint:
         return parent
 
     async def _beat(self) -> None:
-        renewed = monotonic()
         while True:
             await asyncio.sleep(min(BEAT_SECONDS, self._lease / 4))
-            renew = partial(runs.renew, run=self._run, lease=self._lease, steps=self._states())
-            try:
-                wish, renewed = await self._host.store.run(renew, self._lease), monotonic()
-            except StoreDown:
-                wish = "release" if monotonic() - renewed > self._lease else None
-            if wish:
-                self.ask(wish)
+            await self._renew()
+
+    async def _renew(self) -> None:
+        asked, renew = monotonic(), partial(runs.renew, run=self._run, lease=self._lease, steps=self._states())
+        try:
+            wish, self._renewed = await self._host.store.run(renew, self._lease), asked
+        except StoreDown:
+            wish = "release" if monotonic() - self._renewed > self._lease else None
+        self._lost |= wish == "release"
+        if wish:
+            self.ask(wish)
+
+    async def _holds(self) -> bool:
+        """A process that was frozen may wake to a run that has since been cancelled, or undone by another."""
+        if monotonic() - self._renewed > self._lease / 2:
+            await self._renew()
+        return not self._lost
+
+    async def _flush(self) -> bool:
+        try:
+            return await self._host.store.run(lambda transaction: True)
+        except StoreDown:
+            return False
 
     def _states(self) -> dict[str, str]:
         return dict(self._interpreter.states) if self._interpreter else json.loads(self._run.steps or "{}")
 
-    def _end(self, ending: Ending, rest: float, transaction: Transaction) -> None:
-        details = ending.error["details"] if ending.error else {}
-        row = runs.find(transaction, self._run.id)
-        # A wish that came too late for this stint is for the next.
-        wish = row.wish if row and ending.status in ("queued", "waiting") else None
+    def _end(self, ending: Ending, rest: float, transaction: Transaction) -> Ending:
+        """Store the ending, and return the one that holds."""
+        row = runs.find(transaction, self._run.id) or self._run
         ended = runs.change(
             transaction,
             self._run,
-            status="queued" if wish else ending.status,
-            wish=wish,
+            status=ending.status,
+            # An operator has to see the doubt first, and the run is cancelled once that is settled.
+            wish=row.wish if (ending.status, row.wish) == ("unknown", "cancel") else None,
             lease=transaction.now + rest,
-            approval=details["approval_id"] if ending.status == "waiting" else None,
+            approval=ending.error["details"]["approval_id"] if ending.error and ending.status == "waiting" else None,
             ending=to_json(ending).decode(),
             steps=json.dumps(self._states()),
         )
-        if ended and ending.status == "failed":
+        if ended is None:
+            stored = None if row.status == "running" else ending_of(row.ending)
+            return stored or interrupted("release", row.id, "unknown")
+        if self._interpreter:
+            runs.withdraw_requests(transaction, self._interpreter.unwanted, ended.caller)
+        if ending.status in ("failed", "cancelled"):
             stop_nested(transaction, ended, "cancel", ended.caller)
+        # The wish came too late for the steps to see it.
+        if row.wish and ending.status in ("queued", "waiting", "paused"):
+            return ending_of(stop(transaction, ended, row.wish, ended.caller).ending) or ending
+        return ending

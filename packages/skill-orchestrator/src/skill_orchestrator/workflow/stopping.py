@@ -16,8 +16,9 @@ def stop(transaction: Transaction, run: Run, wish: str, by: str) -> Run:
         return run
     earlier = ending_of(run.ending)
     ending = interrupted(wish, run.id, "unknown" if run.status == "running" else earlier.applied if earlier else "no")
-    if wish == "cancel":
-        runs.withdraw_request(transaction, run, by)
+    if wish == "cancel" and run.approval:
+        details = earlier.error["details"] if earlier and earlier.error else {}
+        runs.withdraw_requests(transaction, details.get("approval_ids", [run.approval]), by)
     # A new stint number shuts out a holder that is only slow.
     stopped = {"status": ending.status, "ending": to_json(ending).decode(), "stint": run.stint + 1}
     return runs.change(transaction, run, wish=None, **stopped) or run
