@@ -32,9 +32,14 @@ def _show(session: Session, run: "RunStatus") -> None:
     stopping = f", and will {run.stopping} once its steps in flight end" if run.stopping else ""
     session.print(printable(f"{run.run_id}: {run.workflow} {run.version}, by {run.caller}, is {run.status}{stopping}."))
     show_table(session, ["Step", "State"], run.steps.items())
-    if run.error or run.status == "done":
+    idle = run.status in ("queued", "interrupted")
+    if run.status == "done":
+        session.print(printable(json.dumps(run.value, indent=2, ensure_ascii=False)))
+    elif run.error and not (idle and run.error["code"] == "outcome_unknown"):  # That doubt has been dealt with.
+        session.print(printable(run.error["message"]))
+    if idle:
         session.print(
-            printable(run.error["message"] if run.error else json.dumps(run.value, indent=2, ensure_ascii=False))
+            printable(f"A worker will continue it. With none running, use `skills runs resume {run.run_id}`.")
         )
 
 
