@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from skill_orchestrator import discover
+from skill_orchestrator.workflow import Workflows
+
 
 @pytest.fixture
 def path(flow):
@@ -80,3 +83,21 @@ async def test_a_repeated_key_follows_its_run_through_a_doubt_and_a_cancellation
         "run.cancelled",
         ["write a", "write b"],
     )
+
+
+async def test_a_run_with_more_requests_than_may_be_pending_asks_in_turns(host, workflows, flow, ledger, monkeypatch):
+    monkeypatch.setattr("skill_orchestrator.store.approvals.MAX_PENDING", 2)
+    path = flow("e: {skill: ledger.erase, each: [x, y, z], with: {text: <<< item >>>}}", parallel=1)
+    for _ in range(2):
+        for id in (await workflows.run(path)).error.details["approval_ids"]:
+            await host.approvals.approve(id)
+    assert ((await workflows.run(path)).code, ledger()) == ("ok", ["erase x", "erase y", "erase z"])
+
+
+async def test_a_fallback_does_not_cover_a_nested_run_that_wrote_and_is_now_refused(flow):
+    flow("a: {skill: ledger.write, with: {text: a}}", "e: {skill: ledger.erase, with: {text: e}}", name="inner")
+    path = flow("i: {skill: workflow.inner, fallback: null}")
+    async with discover() as skills:
+        assert (await Workflows(skills).run(path)).code == "approval_required"
+        await skills.switches.disable("ledger.erase")
+        assert (await Workflows(skills).run(path)).code == "outcome_unknown"

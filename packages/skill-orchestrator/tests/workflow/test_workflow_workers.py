@@ -4,7 +4,10 @@ import asyncio
 import os
 import random
 from collections import Counter
+from contextlib import nullcontext, suppress
+from pathlib import Path
 
+from skill_core import InvalidInput
 from skill_orchestrator import discover
 from skill_orchestrator.store.schema import runs as table
 from skill_orchestrator.workflow import Workflows
@@ -26,6 +29,9 @@ async def test_no_run_is_lost_no_write_is_made_twice_and_no_result_is_swapped(fl
     joined = [f"write:read:a{n}+write:read:b{n}" for n in range(RUNS)]
     writes = [{"aw": f"read:a{n}", "bw": f"read:b{n}", "join": joined[n]} for n in range(RUNS)]
     chance, settled = random.Random(8), Counter()
+
+    with Path("skills.toml").open("a") as config:
+        config.write('[[policy]]\nmatch = "ledger.write"\ntimeout = 5\n')
 
     with Postgres() as server:
         monkeypatch.setenv("SKILLS_STORE", server.url)
@@ -49,8 +55,10 @@ async def test_no_run_is_lost_no_write_is_made_twice_and_no_result_is_swapped(fl
                         text = writes[int(run.run_id)][doubt["step"]]
                         applied = f"write {text}" in ledger()
                         value = {"value": f"write:{text}"} if applied else {}
-                        await runs.settle(run.run_id, step=doubt["step"], applied=applied, **value)
-                        settled[applied] += 1
+                        # Until its time is up, a write cannot be settled as not made.
+                        with nullcontext() if applied else suppress(InvalidInput):
+                            await runs.settle(run.run_id, step=doubt["step"], applied=applied, **value)
+                            settled[applied] += 1
                 return len(await runs.latest(status="done", limit=RUNS)) == RUNS
 
             await until(all_done, 180)

@@ -1,6 +1,8 @@
 """Work out the shape of an expression's value from the contracts, without running anything."""
 
+from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator
+from functools import reduce
 from typing import Any
 
 from jmespath.functions import Functions
@@ -39,13 +41,36 @@ def proven(condition: Node) -> Iterator[Place]:
     children = condition["children"]
     if condition["type"] == "and_expression":
         yield from (path for child in children for path in proven(child))
-    elif condition["type"] == "comparator" and children[1]["type"] == "literal":
-        against_null = children[1]["value"] is None
-        if against_null == (condition["value"] == "ne"):
-            yield from proven(children[0])
+    elif condition["type"] == "comparator":
+        for value, other in children, children[::-1]:
+            if other["type"] == "literal" and (other["value"] is None) == (condition["value"] == "ne"):
+                yield from _prefixes(value)
     else:
-        path = path_of(condition)[0]
-        yield from (path[:end] for end in range(1, len(path) + 1))
+        yield from _prefixes(condition)
+
+
+def _prefixes(node: Node) -> list[Place]:
+    path = path_of(node)[0]
+    return [path[:end] for end in range(1, len(path) + 1)]
+
+
+def _having(shape: Shape, path: Place) -> Shape:
+    """The values of this shape in which that path is not null."""
+    if not path:
+        return present(shape)
+    name, found = path[0], []
+    for one in present(shape):
+        known: dict[str, Any] = {}
+        if field := _having(one.get("fields", {}).get(name, []), path[1:]):
+            # Not a copy, since the fields may be all the steps of a long workflow.
+            known["fields"] = ChainMap({name: field}, one["fields"])
+            known["required"] = one["required"] if name in one["required"] else [*one["required"], name]
+        found.append(one | known)
+    return found
+
+
+def _may_be_false(one: dict[str, Any]) -> bool:
+    return one.get("type") not in ("integer", "number") and not one.get("required")
 
 
 class Inference:
@@ -70,16 +95,32 @@ class Inference:
             return self._projection(kind, self.shape(children[0], given, at), children[1:])
         if kind in ("current", "identity", "slice"):
             return given
+        if kind == "and_expression":
+            left, right = self._sides(node, given, at)
+            return union(filter(_may_be_false, left), right)
+        if kind == "or_expression":
+            return union(self._if_true(children[0], given, at), self.shape(children[1], given, at))
         inner = [self.shape(child, given, at) for child in children] if kind != "expref" else []
         return self._combine(node, inner, [one for one in given if one.get("type") in ("null", None)])
+
+    def _sides(self, both: Node, given: Shape, at: Place | None) -> tuple[Shape, Shape]:
+        """Of `left && right`, where the right is only reached if the left holds."""
+        left, right = both["children"]
+        narrowed = reduce(_having, proven(left), given)
+        return self.shape(left, given, at), self.shape(right, narrowed, at)
+
+    def _if_true(self, node: Node, given: Shape, at: Place | None) -> Shape:
+        if node["type"] == "or_expression":
+            return union(*(self._if_true(child, given, at) for child in node["children"]))
+        return present(
+            self._sides(node, given, at)[1] if node["type"] == "and_expression" else self.shape(node, given, at)
+        )
 
     def _combine(self, node: Node, inner: list[Shape], gaps: Shape) -> Shape:
         nothing = union(*([one] if one else UNLIKELY_NULL for one in gaps))
         match node["type"]:
             case "literal":
                 return of_value(node["value"])
-            case "or_expression":
-                return union(present(inner[0]), inner[1])
             case "not_expression":
                 return of_type("boolean")
             case "comparator":
@@ -93,6 +134,10 @@ class Inference:
                     of_fields({pair["value"]: one for pair, one in zip(node["children"], inner, strict=True)}) + nothing
                 )
             case "function_expression":
+                listed = union(*(items_of(shape) for shape in inner if shape != ANY)) or ANY
+                for child in node["children"]:
+                    if child["type"] == "expref":
+                        self.shape(child["children"][0], listed, None)
                 return self._function(node["value"], inner)
         return ANY
 
@@ -129,6 +174,7 @@ class Inference:
             return of_items(union([one for one in items if one.get("type") != "array"], items_of(items))) + gaps
         for condition in rest[1:]:
             self.shape(condition, items, None)
+            items = reduce(_having, proven(condition), items) or ANY
         return of_items(present(self.shape(rest[0], items, None))) + gaps
 
     def _function(self, name: str, arguments: list[Shape]) -> Shape:
@@ -141,6 +187,11 @@ class Inference:
             return ANY
         if any(may_be_null(shape) and taken["types"] for shape, taken in zip(arguments, signature, strict=False)):
             self._complain(f"{name}() may be given null. Add a default with ||, or guard the step with `if`.")
+        for shape, taken in zip(map(present, arguments), signature, strict=False):
+            kinds = [kind.partition("-")[0] for kind in taken["types"]]
+            if shape and kinds and not any(may_be(shape, kind) for kind in kinds + ["integer"] * ("number" in kinds)):
+                wanted = " or ".join(dict.fromkeys(kinds))
+                self._complain(f"{name}() takes {wanted} here, not {describe(shape)}. Give it another value.")
         if name == "not_null":
             return union(*map(present, arguments[:-1]), arguments[-1])
         return present(arguments[0]) if name in ("sort", "sort_by", "reverse") else _RETURNS.get(name, ANY)

@@ -98,8 +98,7 @@ class Steps:
             options = options | {"stored_behind": key}
         # As text, so that a skill which changes its arguments cannot change another step's result.
         arguments = to_json(action.arguments(scope), fallback=str)
-        turns = 0
-        wish = self.wish
+        turns, wish = 0, self.wish
         while True:
             if run and not await self._journal.admits(skill.writes):
                 self.wish = self.wish or "release"
@@ -126,8 +125,9 @@ class Steps:
         """Whether this failure stops the run, where any other would fail it."""
         error, durable = result.error, self._journal.run_id is not None
         nested = durable and is_durable(action.skill)
-        # An earlier stint began this write, and now it is refused before its key can say what became of it.
-        hidden = label in self._journal.claimed and not result.call.attempts and applied == "no"
+        # An earlier stint began this write, and now it is refused before its key or its run can say what became of it.
+        reached = "run_id" in result.call.notes if nested else result.call.attempts
+        hidden = label in self._journal.claimed and not reached and applied == "no"
         if durable and isinstance(error.__cause__, StoreDown):
             self.wish = self.wish or "release"
         elif nested and error.code == RunStopped.code:
@@ -139,6 +139,9 @@ class Steps:
             return False
         elif durable and error.code == "approval_required" and (applied == "no" or nested):
             self.asked[label] = error.details.get("approval_id", "")
+        elif durable and self.asked and error.code == "rate_limited" and applied == "no" and not hidden:
+            # The run's own requests may have filled the caller's share, and it is about to wait for those anyway.
+            pass
         elif error.code == "outcome_unknown" or (
             (hidden or applied == "unknown") and not action.skill.effect.repeatable
         ):
