@@ -12,8 +12,9 @@ from skill_core._exact import read_exactly, read_for, takes_digits, where_digits
 from skill_core._fields import File
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
 from skill_core._repair import Repairer
-from skill_core._schema import Schema, adjust, checker, kinds_in, listed, publish
+from skill_core._schema import Schema, adjust, checker, kinds_in, publish
 from skill_core._size import deeper_than, deepest
+from skill_core._strictness import distrust, exact_numbers, lenient_numbers
 
 _PLAIN = frozenset([str, int, float, bool, type(None), list, dict])
 
@@ -163,11 +164,20 @@ class ModelInput(Input):
 
     @cached_property
     def _validator(self) -> SchemaValidator:
-        return SchemaValidator(adjust(self._adapter.core_schema, _tighten), _use_prebuilt=False)
+        return SchemaValidator(adjust(self._adapter.core_schema, exact_numbers), _use_prebuilt=False)
+
+    @cached_property
+    def _lenient(self) -> "ModelInput":
+        twin = ModelInput(self.model, self.max_bytes, self.max_depth)
+        twin._validator = SchemaValidator(adjust(self._adapter.core_schema, lenient_numbers), _use_prebuilt=False)
+        return twin
+
+    def _from_mended(self, data: Any) -> Any:
+        return Input._from_mended(self._lenient, data)
 
     @cached_property
     def _rechecker(self) -> SchemaValidator:
-        return SchemaValidator(adjust(self._adapter.core_schema, _distrust), _use_prebuilt=False)
+        return SchemaValidator(adjust(self._adapter.core_schema, distrust), _use_prebuilt=False)
 
     @cached_property
     def _from_text(self) -> Any:
@@ -191,23 +201,3 @@ class ModelInput(Input):
         if isinstance(raw, BaseModel):
             raw = raw.model_dump(by_alias=True, exclude_unset=True)
         return self._validator.validate_python({} if raw is None else raw)
-
-
-def _tighten(node: dict[str, Any]) -> None:
-    """Whatever the model says, drop no field in silence, take no NaN, and stop at a collection's first bad item."""
-    listed(node)
-    kind = node["type"]
-    if kind in ("model", "dataclass", "typed-dict"):
-        config = node["config"] = {"allow_inf_nan": False, **node.get("config", {})}
-        if config.get("extra_fields_behavior") != "allow":
-            config["extra_fields_behavior"] = "forbid"
-    if node.get("extra_behavior") == "ignore":
-        node["extra_behavior"] = "forbid"
-    if kind in ("list", "set", "frozenset", "tuple", "dict"):
-        node["fail_fast"] = True
-
-
-def _distrust(node: dict[str, Any]) -> None:
-    _tighten(node)
-    if node["type"] in ("model", "dataclass"):
-        node["revalidate_instances"] = "always"
