@@ -15,6 +15,8 @@ def project(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith(("SKILL_", "SKILLS_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("SKILLS_HOME", str(tmp_path / "home"))
+    # Secrets are masked for the life of a process, so one test's would garble another's messages.
+    monkeypatch.setattr("skill_core._secrets._known", ())
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "project").mkdir()
     monkeypatch.chdir(tmp_path / "project")

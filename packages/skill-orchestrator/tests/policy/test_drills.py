@@ -25,7 +25,7 @@ from skill_orchestrator import Orchestrator, Policy
 from testbed.loopback import Loopback, Reply
 
 KEYS, CALLS = (1000, 10_000) if os.environ.get("FULL_DRILLS") else (50, 240)
-STALL_SECONDS = 0.6
+STALL_SECONDS = 2
 SECRET = "CANARY-drill-secret"
 
 
