@@ -1,5 +1,6 @@
 """So many calls in any stretch of time, for each caller and for all together."""
 
+import importlib
 import threading
 import time
 from collections.abc import Sequence
@@ -32,6 +33,8 @@ class Rates:
 
     @cached_property
     def _shared(self) -> MovingWindowRateLimiter:
+        # The library would take the module half-imported from another thread, and find no version in it.
+        importlib.import_module("redis")
         waits = {"socket_timeout": REDIS_SECONDS, "socket_connect_timeout": REDIS_SECONDS}
         return MovingWindowRateLimiter(RedisStorage(self._url or "", key_prefix="skills-rate-1", **waits))  # type: ignore[arg-type]
 
