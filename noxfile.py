@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -50,6 +51,8 @@ def tests(session: nox.Session) -> None:
     folders = [folder for folder in [*MEMBERS, ROOT] if not session.posargs or folder.name in session.posargs]
     if not folders:
         session.error(f"Choose from: {', '.join(folder.name for folder in MEMBERS)}")
+    # A background shell hands down an ignored Ctrl-C, and some tests press it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The largest suites start first, so that no core idles at the end.
     folders.sort(key=lambda folder: -sum(path.stat().st_size for path in folder.glob("tests/**/*.py")))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
