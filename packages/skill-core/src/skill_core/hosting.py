@@ -4,8 +4,8 @@ from skill_core._call import LOCAL, Applied, Call, Handler, Progress
 from skill_core._context import call_of
 from skill_core._contract import FORMAT, ErrorContract, Requirements, Setting, dump_contracts
 from skill_core._errors import BUILT_IN, internal
-from skill_core._fingerprint import fingerprint
 from skill_core._exact import read_exactly
+from skill_core._fingerprint import fingerprint
 from skill_core._folders import protect
 from skill_core._log import Observer, get_logger
 from skill_core._naming import LONGEST_NAME, NAME, check_identity, choose, unknown
