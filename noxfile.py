@@ -53,8 +53,10 @@ def tests(session: nox.Session) -> None:
         session.error(f"Choose from: {', '.join(folder.name for folder in MEMBERS)}")
     # A background shell hands down an ignored Ctrl-C, and some tests press it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    # The largest suites start first, so that no core idles at the end.
-    folders.sort(key=lambda folder: -sum(path.stat().st_size for path in folder.glob("tests/**/*.py")))
+    # The root's installs and the largest suites start first, so that no core idles at the end.
+    folders.sort(
+        key=lambda folder: (folder != ROOT, -sum(path.stat().st_size for path in folder.glob("tests/**/*.py")))
+    )
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failed = [folder.name for folder, ok in zip(folders, pool.map(passes, folders), strict=True) if not ok]
     if failed:
