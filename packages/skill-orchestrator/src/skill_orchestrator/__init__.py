@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from skill_orchestrator.adapters.mount_config import Mount
+from skill_orchestrator.adapters.mount.config import Mount
 from skill_orchestrator.host.config import Config, ConfigError
 from skill_orchestrator.host.discover import discover
 from skill_orchestrator.orchestrator import Orchestrator

@@ -10,8 +10,8 @@ from mcp_hosts import FOREIGN, listening, mount_of, until
 
 from skill_core import Caller
 from skill_orchestrator import Config, ConfigError, Mount, Toolset, discover
-from skill_orchestrator.adapters import mount, mount_bounds, mount_link
-from skill_orchestrator.serve.mcp_server import SkillServer
+from skill_orchestrator.adapters.mount import bounds, link, source
+from skill_orchestrator.serve.mcp.server import SkillServer
 
 ANY = {"type": "object"}
 
@@ -66,7 +66,7 @@ def test_only_a_command_that_starts_our_own_program_is_trusted_unasked():
 
 
 async def test_a_childs_overlong_line_ends_the_connection_and_the_next_call_works(monkeypatch):
-    monkeypatch.setattr(mount_bounds, "MAX_MESSAGE_BYTES", 100_000)
+    monkeypatch.setattr(bounds, "MAX_MESSAGE_BYTES", 100_000)
     async with wiki(tool("edit"), effects={"*": "write"}) as skills:
         for size, code in (90_000, "ok"), (90_001, "ok"), (900_000, "outcome_unknown"), (1, "ok"):
             assert (await skills.call("wiki.edit", reply(content=[{"type": "text", "text": "x" * size}]))).code == code
@@ -181,7 +181,7 @@ async def test_a_changed_list_is_read_again():
     ],
 )
 async def test_a_mount_that_fails_is_named_with_the_cause(settings, reason, monkeypatch):
-    monkeypatch.setattr(mount_link, "MAX_TOOLS", 4)
+    monkeypatch.setattr(link, "MAX_TOOLS", 4)
     async with wiki(*(tool(f"t{n}") for n in range(9)), **settings) as skills:
         assert (await skills.call("wiki.t1")).code == "not_configured"
         assert reason in skills.catalog.problems["mount.wiki"]
@@ -189,7 +189,7 @@ async def test_a_mount_that_fails_is_named_with_the_cause(settings, reason, monk
 
 
 async def test_a_mount_that_failed_is_tried_on_the_side_until_it_answers(monkeypatch):
-    monkeypatch.setattr(mount, "RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(source, "RETRY_SECONDS", 0.01)
     async with wiki(tool("page")) as skills:
         Path("tools.json").rename("later.json")
         assert await skills.skills() == []

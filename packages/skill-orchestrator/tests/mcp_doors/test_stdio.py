@@ -10,8 +10,8 @@ from mcp_hosts import SHOP, SKILLS, answering, code_of, until
 
 from skill_orchestrator import Orchestrator
 from skill_orchestrator.cli.mcp_clients import CLIENTS
-from skill_orchestrator.serve import mcp_stdio
-from skill_orchestrator.serve.mcp_server import SkillServer
+from skill_orchestrator.serve.mcp import stdio
+from skill_orchestrator.serve.mcp.server import SkillServer
 
 HELLO = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 OPENING = [{"id": 0, "method": "initialize", "params": HELLO}, {"method": "notifications/initialized"}]
@@ -74,7 +74,7 @@ async def test_the_official_client_gets_a_clean_protocol_prompts_and_reloads(sho
 
 @pytest.mark.parametrize("kind", ["files", "pipes"])
 async def test_bad_lines_are_refused_and_what_was_asked_before_the_end_is_answered(project, kind, monkeypatch):
-    monkeypatch.setattr(mcp_stdio, "MAX_MESSAGE_BYTES", 5000)
+    monkeypatch.setattr(stdio, "MAX_MESSAGE_BYTES", 5000)
     requests = b"".join(
         [
             lines(*OPENING),
@@ -95,10 +95,10 @@ async def test_bad_lines_are_refused_and_what_was_asked_before_the_end_is_answer
         source, feed, output, sink = map(os.fdopen, (*os.pipe(), *os.pipe()), ["rb", "wb"] * 2)
         with feed:
             feed.write(requests)
-    monkeypatch.setattr(mcp_stdio, "_LAST_SECONDS", 30)
+    monkeypatch.setattr(stdio, "_LAST_SECONDS", 30)
     with source, sink:
         async with Orchestrator(SHOP) as skills:
-            await mcp_stdio.serve_stdio(SkillServer(skills), source, sink)
+            await stdio.serve_stdio(SkillServer(skills), source, sink)
     with output:
         replies = by_id(output.read())
     assert [replies[id]["error"]["code"] for id in (1, 5)] == [-32600, -32700]

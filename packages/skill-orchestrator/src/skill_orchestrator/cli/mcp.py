@@ -44,8 +44,8 @@ async def mcp(session: Session, client: str | None, folder: Path | None, no_prom
         # The SDK makes many objects that live until the end. Searching them for garbage would only slow the start.
         gc.disable()
         with needs_extra("serve"):
-            from skill_orchestrator.serve.mcp_server import SkillServer
-            from skill_orchestrator.serve.mcp_stdio import serve_stdio
+            from skill_orchestrator.serve.mcp.server import SkillServer
+            from skill_orchestrator.serve.mcp.stdio import serve_stdio
         gc.freeze()
         # A large call makes many objects too, and hardly any garbage that counting references does not free.
         gc.set_threshold(50_000)

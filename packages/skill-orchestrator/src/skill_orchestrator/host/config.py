@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skill_core.hosting import protect
-from skill_orchestrator.adapters.mount_config import Mount, Namespace
+from skill_orchestrator.adapters.mount.config import Mount, Namespace
 from skill_orchestrator.host.serving import CallerName, Jwt, NamedCaller, Serve
 from skill_orchestrator.policy.rules import Policy
 

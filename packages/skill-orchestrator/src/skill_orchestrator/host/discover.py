@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from skill_core import Skill
 from skill_core.hosting import protect
-from skill_orchestrator.adapters.mount import mounted
+from skill_orchestrator.adapters.mount.source import mounted
 from skill_orchestrator.catalog.lock import LOCK_FILE, pins_of, read_lock
 from skill_orchestrator.catalog.loose import Loose
 from skill_orchestrator.catalog.packages import installed_packages

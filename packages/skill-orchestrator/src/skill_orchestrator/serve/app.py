@@ -25,8 +25,8 @@ with needs_extra("serve"):
 
     from skill_orchestrator.serve.calls import answer_call
     from skill_orchestrator.serve.dashboard import dashboard_routes
-    from skill_orchestrator.serve.late_mcp import LateMcp
     from skill_orchestrator.serve.lookups import CALLER, Lookups, caller_of
+    from skill_orchestrator.serve.mcp.late import LateMcp
     from skill_orchestrator.serve.openapi import OpenApi
     from skill_orchestrator.serve.operating import Operating
     from skill_orchestrator.serve.sites import Sites
@@ -73,7 +73,7 @@ class SkillsApp:
         self.tokens = None if authenticate else Tokens(config, tokens or {})
         self._authenticate, self._sites, self._openapi = authenticate, Sites(serve), OpenApi(skills)
         self._mcp = LateMcp(
-            skills, {"prompts": serve.mcp_prompts, "instructions": serve.mcp_instructions, **(mcp or {})}
+            skills, {"prompts": serve.mcp.prompts, "instructions": serve.mcp_instructions, **(mcp or {})}
         )
         self._draining = False
 

@@ -14,10 +14,10 @@ from skill_core.hosting import LOCAL
 from skill_orchestrator.adapters.mcp_meta import IDEMPOTENCY_KEY, RELAY, RELAY_FORMAT
 from skill_orchestrator.adapters.toolset import Toolset
 from skill_orchestrator.orchestrator import Orchestrator
-from skill_orchestrator.serve.mcp_approval import Prompt, shows_forms
-from skill_orchestrator.serve.mcp_notices import Changes, Reports
-from skill_orchestrator.serve.mcp_shapes import Json, definition, outcome, relayed_definition
-from skill_orchestrator.serve.mcp_splices import Splices, arguments_text
+from skill_orchestrator.serve.mcp.approval import Prompt, shows_forms
+from skill_orchestrator.serve.mcp.notices import Changes, Reports
+from skill_orchestrator.serve.mcp.shapes import Json, definition, outcome, relayed_definition
+from skill_orchestrator.serve.mcp.splices import Splices, arguments_text
 
 # Where an HTTP request's ASGI scope holds its authenticated Caller.
 CALLER = "skills.caller"

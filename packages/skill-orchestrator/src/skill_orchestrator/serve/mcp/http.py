@@ -16,9 +16,9 @@ from starlette.types import Message, Receive, Scope, Send
 
 from skill_orchestrator.adapters.mcp_meta import MAX_MESSAGE_BYTES
 from skill_orchestrator.orchestrator import Orchestrator
-from skill_orchestrator.serve.mcp_server import CALLER, SPLICES, SkillServer
-from skill_orchestrator.serve.mcp_sessions import Sessions, replaying
-from skill_orchestrator.serve.mcp_splices import Splices, seal_arguments
+from skill_orchestrator.serve.mcp.server import CALLER, SPLICES, SkillServer
+from skill_orchestrator.serve.mcp.sessions import Sessions, replaying
+from skill_orchestrator.serve.mcp.splices import Splices, seal_arguments
 
 _PATIENCE_SECONDS = 0.005
 _MODERN = frozenset(revision.encode() for revision in MODERN_PROTOCOL_VERSIONS)

@@ -14,8 +14,8 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from skill_orchestrator.adapters.mcp_meta import MAX_MESSAGE_BYTES
-from skill_orchestrator.serve.mcp_server import SkillServer
-from skill_orchestrator.serve.mcp_splices import Splices, seal_arguments
+from skill_orchestrator.serve.mcp.server import SkillServer
+from skill_orchestrator.serve.mcp.splices import Splices, seal_arguments
 
 # Once the input has ended, calls in flight get this long to finish. Clients allow a server about as much.
 _LAST_SECONDS = 1.5

@@ -13,7 +13,7 @@ from skill_orchestrator.adapters.mcp_meta import CALL, CONTRACT, ERROR
 from skill_orchestrator.adapters.result_text import text_of
 from skill_orchestrator.adapters.tool import Tool, copied
 from skill_orchestrator.adapters.toolset import Toolset
-from skill_orchestrator.serve.mcp_splices import Splices
+from skill_orchestrator.serve.mcp.splices import Splices
 
 Json = dict[str, Any]
 

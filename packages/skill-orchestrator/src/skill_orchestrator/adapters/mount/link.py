@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from skill_core import SkillError
 from skill_core.hosting import get_logger, scrub
 from skill_orchestrator.adapters.mcp_meta import RELAY, RELAY_FORMAT
-from skill_orchestrator.adapters.mount_config import Mount
-from skill_orchestrator.adapters.mount_contracts import check_tool
-from skill_orchestrator.adapters.mount_transport import transport
+from skill_orchestrator.adapters.mount.config import Mount
+from skill_orchestrator.adapters.mount.contracts import check_tool
+from skill_orchestrator.adapters.mount.transport import transport
 
 MAX_TOOLS = 10_000
 _RELISTEN_SECONDS = 10.0

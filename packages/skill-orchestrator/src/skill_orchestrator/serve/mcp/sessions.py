@@ -15,7 +15,7 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from skill_orchestrator.serve.mcp_server import CALLER, Request, SkillServer
+from skill_orchestrator.serve.mcp.server import CALLER, Request, SkillServer
 
 # The SDK ends a session that it has not heard from for a while.
 _TOUCH_SECONDS = 60.0
