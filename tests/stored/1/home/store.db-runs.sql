@@ -1,0 +1,196 @@
+PRAGMA journal_mode=WAL;
+PRAGMA user_version=0;
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE dbos_migrations (version INTEGER NOT NULL PRIMARY KEY);
+INSERT INTO dbos_migrations VALUES(142);
+CREATE TABLE workflow_status (
+    workflow_uuid TEXT PRIMARY KEY,
+    status TEXT,
+    name TEXT,
+    authenticated_user TEXT,
+    assumed_role TEXT,
+    authenticated_roles TEXT,
+    request TEXT,
+    output TEXT,
+    error TEXT,
+    executor_id TEXT,
+    created_at INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000),
+    updated_at INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000),
+    application_version TEXT,
+    application_id TEXT,
+    class_name TEXT DEFAULT NULL,
+    config_name TEXT DEFAULT NULL,
+    recovery_attempts INTEGER DEFAULT 0,
+    queue_name TEXT,
+    workflow_timeout_ms INTEGER,
+    workflow_deadline_epoch_ms INTEGER,
+    inputs TEXT,
+    started_at_epoch_ms INTEGER,
+    deduplication_id TEXT,
+    priority INTEGER NOT NULL DEFAULT 0
+, queue_partition_key TEXT, forked_from TEXT, "owner_xid" TEXT DEFAULT NULL, "parent_workflow_id" TEXT DEFAULT NULL, "serialization" TEXT DEFAULT NULL, "delay_until_epoch_ms" BIGINT DEFAULT NULL, "was_forked_from" BOOLEAN NOT NULL DEFAULT FALSE, "rate_limited" BOOLEAN NOT NULL DEFAULT FALSE, "completed_at" BIGINT, "attributes" TEXT, "schedule_name" TEXT, "debounce_deadline_epoch_ms" BIGINT DEFAULT NULL, "is_debounced" BOOLEAN NOT NULL DEFAULT FALSE, "application_name" TEXT DEFAULT NULL, "creator_xid" TEXT DEFAULT NULL, "suspend_key" TEXT DEFAULT NULL, "archive_pending" BOOLEAN DEFAULT NULL, "result_waiter_ids" TEXT DEFAULT NULL, "object_name" TEXT DEFAULT NULL, "object_id" TEXT DEFAULT NULL);
+INSERT INTO workflow_status VALUES('4cad51ab61f5b4e4bf18f3a2-1','SUCCESS','skills.stint',NULL,NULL,NULL,NULL,NULL,NULL,'65b38dd7926b2a04',1798868212000,1798868213000,'1','',NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,'custom_serializer',NULL,0,0,1798868213000,'null',NULL,NULL,0,'skills','6c32107e-1a95-4745-9c2d-65b1416bc6f6',NULL,NULL,NULL,NULL,NULL);
+INSERT INTO workflow_status VALUES('1d959c8851555437427e5740-1','PENDING','skills.stint',NULL,NULL,NULL,NULL,NULL,NULL,'8749e06f5ec8d190',1798868214000,1798868214000,'1','',NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,'d3d42d2c-5332-4dc6-a938-8aff30e10a39',NULL,'custom_serializer',NULL,0,0,NULL,'null',NULL,NULL,0,'skills','d3d42d2c-5332-4dc6-a938-8aff30e10a39',NULL,NULL,NULL,NULL,NULL);
+INSERT INTO workflow_status VALUES('4fdeef3c4f36231c5cd5f3d5-1','PENDING','skills.stint',NULL,NULL,NULL,NULL,NULL,NULL,'0e760d64ed892a7f',1798868216000,1798868216000,'1','',NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,'8edd9727-8648-4696-838b-4ae2df536d10',NULL,'custom_serializer',NULL,0,0,NULL,'null',NULL,NULL,0,'skills','8edd9727-8648-4696-838b-4ae2df536d10',NULL,NULL,NULL,NULL,NULL);
+INSERT INTO workflow_status VALUES('69347709edf24f7754c764fa-1','PENDING','skills.stint',NULL,NULL,NULL,NULL,NULL,NULL,'52a8c16e641a661d',1798868218000,1798868218000,'1','',NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,'95d257b7-8423-4dbc-ab2b-5d930e9fa149',NULL,'custom_serializer',NULL,0,0,NULL,'null',NULL,NULL,0,'skills','95d257b7-8423-4dbc-ab2b-5d930e9fa149',NULL,NULL,NULL,NULL,NULL);
+INSERT INTO workflow_status VALUES('f0d20d165e81e7c50037b6fe-1','SUCCESS','skills.stint',NULL,NULL,NULL,NULL,NULL,NULL,'f1bd8b65f9131ad3',1798868220000,1798868220000,'1','',NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,'custom_serializer',NULL,0,0,1798868220000,'null',NULL,NULL,0,'skills','185e3d3e-d2ce-4c63-b228-f13a1640701e',NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE notifications (
+    message_uuid TEXT NOT NULL DEFAULT (hex(randomblob(16))) PRIMARY KEY,
+    destination_uuid TEXT NOT NULL,
+    topic TEXT,
+    message TEXT NOT NULL,
+    created_at_epoch_ms INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000), "serialization" TEXT DEFAULT NULL, "consumed" BOOLEAN NOT NULL DEFAULT FALSE, consumed_by_function_id INTEGER,
+    FOREIGN KEY (destination_uuid) REFERENCES workflow_status(workflow_uuid) 
+        ON UPDATE CASCADE ON DELETE CASCADE
+);
+CREATE TABLE workflow_events (
+    workflow_uuid TEXT NOT NULL,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL, "serialization" TEXT DEFAULT NULL,
+    PRIMARY KEY (workflow_uuid, key),
+    FOREIGN KEY (workflow_uuid) REFERENCES workflow_status(workflow_uuid) 
+        ON UPDATE CASCADE ON DELETE CASCADE
+);
+CREATE TABLE streams (
+    workflow_uuid TEXT NOT NULL,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,
+    "offset" INTEGER NOT NULL, function_id INTEGER NOT NULL DEFAULT 0, "serialization" TEXT DEFAULT NULL,
+    PRIMARY KEY (workflow_uuid, key, "offset"),
+    FOREIGN KEY (workflow_uuid) REFERENCES workflow_status(workflow_uuid) 
+        ON UPDATE CASCADE ON DELETE CASCADE
+);
+INSERT INTO streams VALUES('4cad51ab61f5b4e4bf18f3a2-1','calls','"{\"price\":{\"value\":\"stored\",\"applied\":\"no\"}}"',0,1,'custom_serializer');
+INSERT INTO streams VALUES('4cad51ab61f5b4e4bf18f3a2-1','calls','"{\"orders[0]\":{\"value\":\"order tea\",\"applied\":\"yes\"},\"orders[1]\":{\"value\":\"order jam\",\"applied\":\"yes\"},\"pause\":{\"value\":\"stored\",\"applied\":\"no\"}}"',1,1,'custom_serializer');
+INSERT INTO streams VALUES('4cad51ab61f5b4e4bf18f3a2-1','calls','"{\"last\":{\"value\":\"order box\",\"applied\":\"yes\"}}"',2,1,'custom_serializer');
+INSERT INTO streams VALUES('1d959c8851555437427e5740-1','calls','"{\"price\":{\"value\":\"stored\",\"applied\":\"no\"}}"',0,1,'custom_serializer');
+INSERT INTO streams VALUES('4fdeef3c4f36231c5cd5f3d5-1','calls','"{\"price\":{\"value\":\"stored\",\"applied\":\"no\"}}"',0,1,'custom_serializer');
+INSERT INTO streams VALUES('69347709edf24f7754c764fa-1','calls','"{\"price\":{\"value\":\"stored\",\"applied\":\"no\"}}"',0,1,'custom_serializer');
+INSERT INTO streams VALUES('69347709edf24f7754c764fa-1','calls','"{\"orders[0]\":{\"value\":\"order tea\",\"applied\":\"yes\"},\"orders[1]\":{\"value\":\"order jam\",\"applied\":\"yes\"},\"pause\":{\"value\":\"stored\",\"applied\":\"no\"}}"',1,1,'custom_serializer');
+INSERT INTO streams VALUES('f0d20d165e81e7c50037b6fe-1','calls','"{\"refund\":{\"value\":\"refund soap\",\"applied\":\"yes\"}}"',0,1,'custom_serializer');
+CREATE TABLE workflow_events_history (
+    workflow_uuid TEXT NOT NULL,
+    function_id INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL, "serialization" TEXT DEFAULT NULL,
+    PRIMARY KEY (workflow_uuid, function_id, key),
+    FOREIGN KEY (workflow_uuid) REFERENCES workflow_status(workflow_uuid)
+        ON UPDATE CASCADE ON DELETE CASCADE
+);
+CREATE TABLE workflow_schedules (
+    schedule_id TEXT PRIMARY KEY,
+    schedule_name TEXT NOT NULL UNIQUE,
+    workflow_name TEXT NOT NULL,
+    workflow_class_name TEXT,
+    schedule TEXT NOT NULL,
+    status TEXT NOT NULL DEFAULT 'ACTIVE',
+    context TEXT NOT NULL
+, "last_fired_at" TEXT DEFAULT NULL, "automatic_backfill" BOOLEAN NOT NULL DEFAULT FALSE, "cron_timezone" TEXT DEFAULT NULL, "queue_name" TEXT DEFAULT NULL, "application_name" TEXT DEFAULT NULL, "object_name" TEXT DEFAULT NULL, "object_id" TEXT DEFAULT NULL, "queue_partition_key" TEXT DEFAULT NULL);
+CREATE TABLE application_versions (
+    version_id TEXT NOT NULL PRIMARY KEY,
+    version_name TEXT NOT NULL UNIQUE,
+    version_timestamp INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000),
+    created_at INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000)
+, "application_name" TEXT DEFAULT NULL);
+INSERT INTO application_versions VALUES('cddfeab7-c116-4786-b2e4-55c90b8a67a5','1',1798868212000,1798868212000,'skills');
+CREATE TABLE queues (
+    queue_id TEXT PRIMARY KEY DEFAULT (hex(randomblob(16))),
+    name TEXT NOT NULL UNIQUE,
+    concurrency INTEGER,
+    worker_concurrency INTEGER,
+    rate_limit_max INTEGER,
+    rate_limit_period_sec REAL,
+    priority_enabled BOOLEAN NOT NULL DEFAULT FALSE,
+    partition_queue BOOLEAN NOT NULL DEFAULT FALSE,
+    polling_interval_sec REAL NOT NULL DEFAULT 1.0,
+    created_at INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000),
+    updated_at INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000)
+, "application_name" TEXT DEFAULT NULL, "partition_concurrency" INTEGER DEFAULT NULL, "partition_worker_concurrency" INTEGER DEFAULT NULL, "partition_rate_limit_max" INTEGER DEFAULT NULL, "partition_rate_limit_period_sec" REAL DEFAULT NULL);
+CREATE TABLE workflow_input (
+    workflow_uuid TEXT NOT NULL PRIMARY KEY,
+    inputs TEXT,
+    retention_timestamp INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000)
+);
+INSERT INTO workflow_input VALUES('4cad51ab61f5b4e4bf18f3a2-1','{"args": ["4cad51ab61f5b4e4bf18f3a2-1"], "kwargs": {}}',1798868212000);
+INSERT INTO workflow_input VALUES('1d959c8851555437427e5740-1','{"args": ["1d959c8851555437427e5740-1"], "kwargs": {}}',1798868214000);
+INSERT INTO workflow_input VALUES('4fdeef3c4f36231c5cd5f3d5-1','{"args": ["4fdeef3c4f36231c5cd5f3d5-1"], "kwargs": {}}',1798868216000);
+INSERT INTO workflow_input VALUES('69347709edf24f7754c764fa-1','{"args": ["69347709edf24f7754c764fa-1"], "kwargs": {}}',1798868218000);
+INSERT INTO workflow_input VALUES('f0d20d165e81e7c50037b6fe-1','{"args": ["f0d20d165e81e7c50037b6fe-1"], "kwargs": {}}',1798868220000);
+CREATE TABLE workflow_output (
+    workflow_uuid TEXT NOT NULL PRIMARY KEY,
+    output TEXT,
+    error TEXT,
+    retention_timestamp INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000)
+);
+INSERT INTO workflow_output VALUES('4cad51ab61f5b4e4bf18f3a2-1','null',NULL,1798868213000);
+INSERT INTO workflow_output VALUES('f0d20d165e81e7c50037b6fe-1','null',NULL,1798868220000);
+CREATE TABLE IF NOT EXISTS "operation_outputs" (
+    workflow_uuid TEXT NOT NULL,
+    function_id INTEGER NOT NULL,
+    function_name TEXT NOT NULL DEFAULT '',
+    output TEXT,
+    error TEXT,
+    child_workflow_id TEXT,
+    started_at_epoch_ms INTEGER,
+    completed_at_epoch_ms INTEGER,
+    serialization TEXT,
+    application_name TEXT DEFAULT NULL,
+    retention_timestamp INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000),
+    PRIMARY KEY (workflow_uuid, function_id)
+);
+INSERT INTO operation_outputs VALUES('4cad51ab61f5b4e4bf18f3a2-1',1,'skills.checkpoints','null',NULL,NULL,1798868212931,1798868212998,'custom_serializer','skills',1798868213000);
+INSERT INTO operation_outputs VALUES('f0d20d165e81e7c50037b6fe-1',1,'skills.checkpoints','null',NULL,NULL,1798868220149,1798868220203,'custom_serializer','skills',1798868220000);
+CREATE TABLE IF NOT EXISTS "external_objects" (
+    "object_key" TEXT NOT NULL,
+    "store_id" TEXT NOT NULL,
+    "workflow_uuid" TEXT NOT NULL,
+    "created_at" INTEGER NOT NULL,
+    PRIMARY KEY ("store_id", "object_key")
+);
+CREATE TABLE IF NOT EXISTS "durable_object_state" (
+    "application_name" TEXT NOT NULL,
+    "object_name" TEXT NOT NULL,
+    "object_id" TEXT NOT NULL,
+    "key" TEXT NOT NULL,
+    "value" TEXT NOT NULL,
+    "serialization" TEXT,
+    "updated_at" INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000),
+    PRIMARY KEY ("application_name", "object_name", "object_id", "key")
+);
+CREATE INDEX workflow_status_created_at_index ON workflow_status (created_at);
+CREATE INDEX idx_workflow_topic ON notifications (destination_uuid, topic);
+CREATE INDEX "idx_workflow_status_delayed" ON "workflow_status" ("delay_until_epoch_ms") WHERE status = 'DELAYED';
+CREATE INDEX "idx_workflow_status_forked_from" ON "workflow_status" ("forked_from") WHERE "forked_from" IS NOT NULL;
+CREATE INDEX "idx_workflow_status_parent_workflow_id" ON "workflow_status" ("parent_workflow_id") WHERE "parent_workflow_id" IS NOT NULL;
+CREATE UNIQUE INDEX "uq_workflow_status_dedup_id" ON "workflow_status" ("queue_name", "deduplication_id") WHERE "deduplication_id" IS NOT NULL;
+CREATE INDEX "idx_workflow_status_pending" ON "workflow_status" ("created_at") WHERE "status" = 'PENDING';
+CREATE INDEX "idx_workflow_status_failed" ON "workflow_status" ("status", "created_at") WHERE "status" IN ('ERROR', 'CANCELLED', 'MAX_RECOVERY_ATTEMPTS_EXCEEDED');
+CREATE INDEX "idx_workflow_status_rate_limited" ON "workflow_status" ("queue_name", "started_at_epoch_ms") WHERE "rate_limited" = TRUE;
+CREATE INDEX "idx_workflow_status_completed_at" ON "workflow_status" ("completed_at") WHERE "completed_at" IS NOT NULL;
+CREATE INDEX "idx_workflow_status_started_at" ON "workflow_status" ("started_at_epoch_ms") WHERE "started_at_epoch_ms" IS NOT NULL;
+CREATE INDEX "idx_workflow_status_schedule_name" ON "workflow_status" ("schedule_name") WHERE "schedule_name" IS NOT NULL;
+CREATE UNIQUE INDEX "uq_application_versions_owner_version"
+    ON application_versions ("application_name", "version_name")
+    WHERE "application_name" IS NOT NULL;
+CREATE UNIQUE INDEX "uq_application_versions_unclaimed_version"
+    ON application_versions ("version_name")
+    WHERE "application_name" IS NULL;
+CREATE INDEX idx_workflow_input_retention
+    ON workflow_input (retention_timestamp);
+CREATE INDEX idx_workflow_output_retention
+    ON workflow_output (retention_timestamp);
+CREATE INDEX idx_operation_outputs_retention
+    ON operation_outputs (retention_timestamp);
+CREATE INDEX "idx_workflow_status_in_flight_v2" ON "workflow_status" ("queue_name", "status", "priority", "created_at", "application_name") WHERE "status" IN ('ENQUEUED', 'PENDING');
+CREATE INDEX "idx_workflow_status_partition_dequeue_v3" ON "workflow_status" ("queue_name", "status", "queue_partition_key", "priority", "created_at", "workflow_uuid", "application_name") WHERE "status" IN ('ENQUEUED', 'PENDING') AND "queue_partition_key" IS NOT NULL;
+CREATE INDEX "idx_operation_outputs_completed_at_function_name_v2" ON "operation_outputs" ("completed_at_epoch_ms", "function_name", "application_name");
+CREATE INDEX "idx_application_versions_timestamp" ON "application_versions" ("version_timestamp" DESC);
+CREATE INDEX "idx_application_versions_owner_timestamp" ON "application_versions" ("application_name", "version_timestamp" DESC);
+CREATE INDEX "idx_workflow_status_suspended" ON "workflow_status" ("delay_until_epoch_ms") WHERE "status" = 'SUSPENDED';
+CREATE INDEX "idx_workflow_status_deadline_v2" ON "workflow_status" ("workflow_deadline_epoch_ms") WHERE "status" IN ('ENQUEUED', 'PENDING', 'DELAYED', 'SUSPENDED') AND "workflow_deadline_epoch_ms" IS NOT NULL;
+CREATE INDEX "idx_external_objects_store_created_at" ON "external_objects" ("store_id", "created_at");
+CREATE INDEX "idx_workflow_status_archive_pending" ON "workflow_status" ("application_name", "completed_at", "workflow_uuid") WHERE "archive_pending" IS TRUE;
+CREATE INDEX "idx_workflow_status_object" ON "workflow_status" ("object_name", "created_at", "application_name") WHERE "object_name" IS NOT NULL;
+CREATE INDEX "idx_workflow_status_object_id" ON "workflow_status" ("object_id", "created_at", "application_name") WHERE "object_id" IS NOT NULL;
+COMMIT;

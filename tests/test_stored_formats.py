@@ -1,0 +1,146 @@
+"""What a release stored opens whole, and work goes on from it. `stored/write.py` made the files with that release."""
+
+import json
+import re
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+from click.testing import CliRunner
+
+from skill_crm.hosted.ledger import Ledger
+from skill_orchestrator.cli import skills as command
+from testbed.postgres import Postgres
+
+STORED = Path(__file__).parent / "stored/1"
+FACTS = json.loads((STORED / "facts.json").read_text("utf-8"))
+
+
+def just_written(dump):
+    """The dump with its times moved up to five minutes ago, since keys and approvals expire."""
+    written = FACTS["written"]
+    passed = time.time() - 300 - written
+
+    def moved(number):
+        return repr(float(number[0]) + passed) if 0 < float(number[0]) - written < 2 * 86_400 else number[0]
+
+    return re.sub(r"\b\d+\.\d+(e\+\d+)?", moved, dump.read_text("utf-8"))
+
+
+@pytest.fixture(autouse=True)
+def project(shell, tmp_path):
+    shutil.copytree(STORED / "project", ".", dirs_exist_ok=True)
+    Path("calls.txt").touch()
+    for dump in shutil.copytree(STORED / "home", tmp_path / "home").glob("*.sql"):
+        with closing(sqlite3.connect(dump.with_suffix(""))) as database:
+            database.executescript(f"PRAGMA synchronous=OFF; {just_written(dump)}")
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, project, monkeypatch):
+    if request.param == "postgres":
+        monkeypatch.setenv("SKILLS_STORE", url := request.getfixturevalue("postgres").create_database())
+        with psycopg.connect(url) as database:
+            database.execute(f"SET check_function_bodies = false; {just_written(STORED / 'postgres.sql')}")
+    return request.param
+
+
+def skills(line, *more):
+    done = CliRunner().invoke(command, [*line.split(), *more], catch_exceptions=False)
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
+
+
+def calls():
+    return Path("calls.txt").read_text("utf-8").splitlines()
+
+
+def test_the_lock_and_the_contracts_still_fit_and_the_pin_holds(shell):
+    assert skills("lock --check")["bump"] != "major"
+    assert skills("call shop.greet")["value"] == "one"
+    shell("skills contract dump shop > today.json")
+    assert skills("contract diff contracts.json today.json")["changes"] == []
+
+
+def test_a_used_key_replays_and_an_unknown_one_waits_to_be_settled(store):
+    pairs = [f"{key}:={json.dumps(value)}" for key, value in FACTS["line"].items()]
+    replay = skills("call shop.order --idempotency-key used", *pairs)
+    assert (replay["value"], replay["meta"]["replayed"]) == ("order thé 茶", True)
+    assert skills("call shop.order item=other --idempotency-key used")["error"]["code"] == "idempotency_conflict"
+
+    assert skills("call shop.order item=lost --idempotency-key lost")["error"]["code"] == "outcome_unknown"
+    assert skills("call shop.order item=lost")["error"]["code"] == "approval_required"
+    assert calls() == []
+    skills("keys settle lost --not-applied")
+    assert skills("call shop.order item=lost --idempotency-key lost")["ok"]
+    assert calls() == ["order lost"]
+
+
+def test_approvals_keep_their_states(store):
+    waiting = {request["arguments"]["item"]: request["id"] for request in skills("approvals")}
+    assert waiting.keys() == {"pending", "soap"}
+    skills("approvals approve", waiting["pending"])
+    results = [skills(f"call shop.delist item={item}") for item in ("pending", "approved", "denied", "approved")]
+    assert [result["ok"] or result["error"]["code"] for result in results] == [
+        *(True, True),
+        *("forbidden", "approval_required"),
+    ]
+    skills("approvals approve", waiting["soap"])
+    assert skills("runs resume waiting")["value"] == "delist soap"
+    assert calls() == ["delist pending", "delist approved", "delist soap"]
+
+
+def test_the_audit_trail_and_the_switches_are_whole(store):
+    assert [row["id"] for row in skills("audit")] == FACTS["audit"][store]
+    assert skills("call shop.greet@2")["error"]["code"] == "disabled"
+    assert skills("enable shop.greet@2") == {"disabled": []}
+    assert skills("audit")[0]["event"] == "enable"
+
+
+def test_a_killed_run_resumes_with_its_earlier_results_and_repeats_no_write(store):
+    output = {"price": "stored", "orders": ["order tea", "order jam"]}
+    assert skills('run restock.yaml items:=["tea","jam"] last=box --run-id done')["value"] == output
+    assert calls() == []
+    assert skills("runs resume killed")["value"] == output
+    assert calls() == ["quote postage", "order box"]
+
+
+def test_a_killed_run_that_then_fails_undoes_the_writes_from_before(store):
+    assert skills("runs resume doomed")["error"]["code"] == "shop.sold_out"
+    assert sorted(calls()) == ["quote postage", "refund jam", "refund tea"]
+
+
+def test_a_run_that_died_in_a_write_waits_to_be_settled_and_a_queued_one_starts(store):
+    assert skills("runs resume unknown")["error"]["code"] == "outcome_unknown"
+    skills("runs settle unknown --applied")
+    assert skills("runs resume unknown")["value"]["price"] == "stored"
+    assert skills("runs resume queued --yes")["value"] == "delist salt"
+    assert calls() == ["refund salt", "delist salt"]
+
+
+def test_crm_records_are_found_with_their_notes_and_links_and_new_ones_follow():
+    contact = skills("call crm.get type=contact id=1 with_notes:=true with_links:=true")["value"]
+    assert {key: contact[key] for key in FACTS["contact"]} == FACTS["contact"]
+    for search in "query=ÅNGSTR", 'filters:=[{"field":"custom.seats","op":"gte","value":3}]':
+        assert [record["id"] for record in skills("call crm.search type=contact", search)["value"]["records"]] == ["1"]
+    ids = [skills(f"call crm.upsert type=contact fields.email={name}@example.com") for name in ("ADA", "grace")]
+    assert [result["value"]["id"] for result in ids] == ["1", "3"]
+
+
+async def test_a_recent_write_to_a_vendor_is_remembered():
+    # The record is by the vendor's address, and no fake can count on getting that port again.
+    ledger = Ledger(FACTS["vendor"])
+    try:
+        assert await ledger.recent(ledger.key("company", "domain", "Example.com")) == [FACTS["company"]]
+    finally:
+        await ledger.aclose()
