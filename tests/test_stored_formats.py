@@ -26,7 +26,7 @@ def just_written(dump):
     passed = time.time() - 300 - written
 
     def moved(number):
-        return repr(float(number[0]) + passed) if 0 < float(number[0]) - written < 2 * 86_400 else number[0]
+        return repr(float(number[0]) + passed) if float(number[0]) > written else number[0]
 
     return re.sub(r"\b\d+\.\d+(e\+\d+)?", moved, dump.read_text("utf-8"))
 
