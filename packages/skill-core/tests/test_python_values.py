@@ -1,8 +1,10 @@
 """Arguments and results as Python programs really write them."""
 
 import dataclasses
+import gc
 from collections.abc import Iterable
 from decimal import Decimal
+from types import MappingProxyType
 from typing import Any, Literal
 
 import pytest
@@ -35,6 +37,53 @@ async def test_an_iterator_arrives_with_all_its_items():
         return ids
 
     assert (await Runtime().call(keep, {"ids": map(int, "123")})).value == [1, 2, 3]
+
+
+@pytest.mark.parametrize("mapping", [dict, MappingProxyType])
+async def test_an_iterator_deep_in_the_arguments_arrives_with_all_its_items(mapping):
+    @define
+    async def keep(groups: dict[str, tuple[list[list[int]]]]) -> dict[str, tuple[list[list[int]]]]:
+        return groups
+
+    groups = {"a": ([iter([1, 2]), (n for n in [3])],)}
+    assert (await Runtime().call(keep, mapping({"groups": groups}))).data == {"a": [[[1, 2], [3]]]}
+
+
+async def test_an_iterable_field_of_a_model_instance_arrives_with_all_its_items():
+    class Batch(Model):
+        ids: Iterable[int]
+
+    @define
+    async def keep(args: Batch) -> list[int]:
+        return list(args.ids)
+
+    assert (await keep(Batch(ids=[1, 2]))).value == [1, 2]
+
+
+@pytest.mark.parametrize("other", [1, object()])
+async def test_arguments_that_hold_themselves_are_refused(other):
+    @define
+    async def keep(data: Any) -> None:
+        pass
+
+    data = [other]
+    data += [data, data]
+    assert (await keep(data=data)).code == "too_large"
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+async def test_long_arguments_leave_the_garbage_collector_as_it_was(collecting):
+    @define
+    async def total(numbers: list[int]) -> bool:
+        return gc.isenabled()
+
+    (gc.enable if collecting else gc.disable)()
+    try:
+        assert (await total(numbers=[1] * 50_000)).value is collecting
+        assert (await total(numbers=["x"] * 50_000)).code == "invalid_input"
+        assert gc.isenabled() is collecting
+    finally:
+        gc.enable()
 
 
 async def test_an_iterable_is_checked_at_once_and_can_be_read_twice():

@@ -1,31 +1,32 @@
 """Check a call's arguments: size first, then validation, and repair only if that fails."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import SchemaValidator, ValidationError, from_json, to_json, to_jsonable_python
 
+from skill_core._collector import collector_paused
 from skill_core._errors import InvalidInput, TooLarge
 from skill_core._exact import read_exactly, read_for, takes_digits, where_digits_matter
 from skill_core._fields import File
+from skill_core._plain import is_plain, without_iterators
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
 from skill_core._repair import Repairer
 from skill_core._schema import Schema, adjust, checker, kinds_in, publish
 from skill_core._size import deeper_than, deepest
 from skill_core._strictness import distrust, exact_numbers, lenient_numbers
 
-_PLAIN = frozenset([str, int, float, bool, type(None), list, dict])
+# Validates what the caller gave, which comes with its JSON text. Where the caller gave text, they are one object.
+Check = Callable[[Any, str | bytes], Any]
+
+# Shorter text makes too few objects for the garbage collector to matter.
+_LONG = 50_000
 
 
 def _stand_in(value: object) -> Any:
     return value._to_json() if isinstance(value, File) else str(value)
-
-
-def _without_iterators(data: dict[Any, Any]) -> dict[Any, Any]:
-    """Measuring would use an iterator up, and leave the skill an empty list."""
-    return {key: list(value) if isinstance(value, Iterator) else value for key, value in data.items()}
 
 
 class _Unfit(ValueError):
@@ -47,16 +48,16 @@ class Input:
         """The validated arguments, from JSON text, a mapping or a model. Raises InvalidInput or TooLarge."""
         text: Any = raw
         if type(raw) is not str and type(raw) is not bytes:
-            if type(raw) is dict:
-                for value in raw.values():
-                    if type(value) not in _PLAIN:
-                        raw = _without_iterators(raw)
-                        break
+            if not is_plain(raw):
+                raw = self._rereadable(raw)
             text = self._as_text(raw)
-        if len(text) > self._surely_small:
-            self._measure(text)
         try:
-            return self._from_text(text) if text is raw else self._from_object(raw, text)
+            if len(text) > self._surely_small:
+                self._measure(text)
+                if len(text) > _LONG:
+                    with collector_paused():
+                        return self._check(raw, text)
+            return self._check(raw, text)
         except (ValidationError, _Unfit) as error:
             refusal = error
         self._measure_depth(text)
@@ -75,12 +76,21 @@ class Input:
         """Validated arguments as JSON data, with secrets masked."""
         return to_jsonable_python(args, bytes_mode="base64", fallback=_stand_in)
 
+    def _rereadable(self, raw: Any) -> Any:
+        """Measuring would use an iterator up, and leave the skill an empty list."""
+        try:
+            return without_iterators(dict(raw) if isinstance(raw, Mapping) else raw, self._takes_iterables)
+        except RecursionError:
+            raise self._too_deep() from None
+
+    @cached_property
+    def _takes_iterables(self) -> bool:
+        return False
+
     def _as_text(self, raw: Any) -> Any:
         try:
-            data = {} if raw is None else dict(raw) if type(raw) is not dict and isinstance(raw, Mapping) else raw
-            return to_json(
-                data.__dict__ if isinstance(data, BaseModel) else data, bytes_mode="base64", fallback=_stand_in
-            )
+            data = {} if raw is None else raw if type(raw) is dict or not isinstance(raw, BaseModel) else raw.__dict__
+            return to_json(data, bytes_mode="base64", fallback=_stand_in)
         except ValueError as error:
             if "Circular reference" in str(error) or "depth exceeded" in str(error):
                 raise self._too_deep() from None
@@ -115,12 +125,11 @@ class Input:
             raise InvalidInput(f"The arguments are not JSON: {reason}. Send one JSON object.") from None
 
     def _from_mended(self, data: Any) -> Any:
-        data = {} if data is None or data == "" else dict(data) if isinstance(data, Mapping) else data
-        mended = self._repairer.repair(data, self.schema)
+        mended = self._repairer.repair({} if data is None or data == "" else data, self.schema)
         text = self._as_text(mended)
         self._measure_depth(text)
         # Bytes, secrets and other objects would come out of JSON as something else.
-        return self._from_text(text) if self._decode(text) == mended else self._from_object(mended, text)
+        return self._second_check(text if self._decode(text) == mended else mended, text)
 
     @cached_property
     def _read(self) -> Callable[[str | bytes], Any]:
@@ -132,26 +141,25 @@ class Input:
         return Repairer(self.schema, self._read, scalars=type(self) is Input)
 
     @cached_property
-    def _checker(self) -> Any:
-        return checker(self.schema)
+    def _check(self) -> Check:
+        fits = checker(self.schema)
 
-    @cached_property
-    def _from_text(self) -> Any:
-        def validate(text: str | bytes) -> Any:
+        def check(raw: Any, text: str | bytes) -> Any:
+            if isinstance(raw, BaseModel):
+                text = raw.model_dump_json(by_alias=True, exclude_unset=True)
             try:
                 data = from_json(text, allow_inf_nan=False)
             except (ValueError, TypeError):
                 raise _Unfit([((), "NaN and infinity are not JSON")]) from None
-            if not self._checker.is_valid(text):
-                raise _Unfit(from_json_schema(self._checker.iter_errors(text)))
+            if not fits.is_valid(text):
+                raise _Unfit(from_json_schema(fits.iter_errors(text)))
             return data if self._read is from_json else self._read(text)
 
-        return validate
+        return check
 
-    def _from_object(self, raw: Any, text: bytes) -> Any:
-        return self._from_text(
-            raw.model_dump_json(by_alias=True, exclude_unset=True) if isinstance(raw, BaseModel) else text
-        )
+    @cached_property
+    def _second_check(self) -> Check:
+        return self._check
 
 
 class ModelInput(Input):
@@ -163,41 +171,42 @@ class ModelInput(Input):
         super().__init__(publish(self._adapter, "validation"), max_bytes, max_depth)
 
     @cached_property
-    def _validator(self) -> SchemaValidator:
-        return SchemaValidator(adjust(self._adapter.core_schema, exact_numbers), _use_prebuilt=False)
+    def _check(self) -> Check:
+        return self._checking(self._validator(exact_numbers))
 
     @cached_property
-    def _lenient(self) -> "ModelInput":
-        twin = ModelInput(self.model, self.max_bytes, self.max_depth)
-        twin._validator = SchemaValidator(adjust(self._adapter.core_schema, lenient_numbers), _use_prebuilt=False)
-        return twin
-
-    def _from_mended(self, data: Any) -> Any:
-        return Input._from_mended(self._lenient, data)
+    def _second_check(self) -> Check:
+        return self._checking(self._validator(lenient_numbers))
 
     @cached_property
     def _rechecker(self) -> SchemaValidator:
-        return SchemaValidator(adjust(self._adapter.core_schema, distrust), _use_prebuilt=False)
-
-    @cached_property
-    def _from_text(self) -> Any:
-        validator = self._validator
-
-        def exactly(text: str | bytes) -> Any:
-            data = where_digits_matter(text)
-            return validator.validate_json(text) if data is None else validator.validate_python(data)
-
-        return exactly if self._read is read_exactly else validator.validate_json
+        return self._validator(distrust)
 
     @cached_property
     def _read(self) -> Callable[[str | bytes], Any]:
         return read_exactly if "decimal" in kinds_in(self._adapter.core_schema) else from_json
 
-    def _from_object(self, raw: Any, text: bytes) -> Any:
-        if isinstance(raw, self.model):
-            # The instance may have been changed since it was made. The copy is dropped, as validators ran twice on it.
-            self._rechecker.validate_python(raw, by_name=True)
-            return raw
-        if isinstance(raw, BaseModel):
-            raw = raw.model_dump(by_alias=True, exclude_unset=True)
-        return self._validator.validate_python({} if raw is None else raw)
+    @cached_property
+    def _takes_iterables(self) -> bool:
+        """Pydantic keeps such a field of a model as an iterator."""
+        return "generator" in kinds_in(self._adapter.core_schema)
+
+    def _validator(self, change: Callable[[dict[str, Any]], None]) -> SchemaValidator:
+        return SchemaValidator(adjust(self._adapter.core_schema, change), _use_prebuilt=False)
+
+    def _checking(self, validator: SchemaValidator) -> Check:
+        exact = self._read is read_exactly
+
+        def check(raw: Any, text: str | bytes) -> Any:
+            if raw is text:
+                if not exact or (raw := where_digits_matter(text)) is None:
+                    return validator.validate_json(text)
+            elif type(raw) is not dict and isinstance(raw, BaseModel):
+                if isinstance(raw, self.model):
+                    # It may have been changed since it was made. The copy is dropped, as validators ran twice on it.
+                    self._rechecker.validate_python(raw, by_name=True)
+                    return raw
+                raw = raw.model_dump(by_alias=True, exclude_unset=True)
+            return validator.validate_python({} if raw is None else raw)
+
+        return check

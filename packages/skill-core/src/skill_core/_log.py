@@ -2,7 +2,6 @@
 
 import logging
 import traceback
-from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -81,6 +80,3 @@ def _input_hash(call: Call) -> str | None:
     except Exception:
         # The function has had the arguments, and may have left them in any state.
         return None
-
-
-Observer = Callable[[Call, Result | None], object]

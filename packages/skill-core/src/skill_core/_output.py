@@ -17,6 +17,7 @@ from pydantic_core import (
 )
 
 from skill_core._errors import InvalidOutput, TooLarge
+from skill_core._plain import is_plain
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
 from skill_core._schema import Schema, adjust, checker, kinds_in, listed, publish
 
@@ -101,7 +102,7 @@ class TypedOutput(Output):
         except PydanticSerializationError:
             text, against = self._serialize_loosely(value), self._format_checker
         self._check_text(text, against)
-        if untyped and text.find(b"null") >= 0:
+        if untyped and text.find(b"null") >= 0 and not is_plain(value):
             # A model in a field of any type is written by its own rules, which turn NaN into null.
             data = untyped(value, mode="json", by_alias=True, warnings=False)
             self._check_text(to_json(data), None)

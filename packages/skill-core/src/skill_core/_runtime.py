@@ -13,10 +13,10 @@ from skill_core._deprecation import warning_of_deprecation
 from skill_core._errors import DefinitionError, NotConfigured, SkillError, internal
 from skill_core._execute import as_declared, executor
 from skill_core._health import check
-from skill_core._log import Observer, get_logger, log_call, logger
+from skill_core._log import get_logger, logger
 from skill_core._naming import choose, unknown
 from skill_core._nesting import listed, nested
-from skill_core._observe import watchers
+from skill_core._observe import Observer, tell, watchers
 from skill_core._resource import Resource, all_needs
 from skill_core._result import Result
 from skill_core._settings import Sections, is_settings
@@ -104,7 +104,7 @@ class Runtime:
         finally:
             call.duration = monotonic() - started
             if result is None or not result.ok or watchers or logger.isEnabledFor(logging.INFO):
-                _tell(call, result)
+                tell(call, result)
             for observer in self.observers:
                 try:
                     observer(call, result)
@@ -228,10 +228,3 @@ def _describe(
     # The id goes into logs and headers as it is, so an odd one is replaced.
     if request_id and _REQUEST_ID.fullmatch(request_id):
         call.request_id = request_id
-
-
-def _tell(call: Call, result: Result | None) -> None:
-    log_call(call, result)
-    if result is not None:
-        for watcher in watchers:
-            watcher(call, result)

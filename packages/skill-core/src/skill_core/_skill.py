@@ -26,6 +26,9 @@ In = TypeVar("In", covariant=True, default=Any)
 Out = TypeVar("Out", covariant=True, default=Any)
 Err = TypeVar("Err", bound=SkillError, covariant=True, default=Any)
 
+# What a skill and its contract hold alike.
+_IN_CONTRACT = "name version description effect timeout scopes tags intents examples touches deprecated".split()  # noqa: SIM905
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Skill(Generic[In, Out, Err]):
@@ -72,9 +75,9 @@ class Skill(Generic[In, Out, Err]):
     @classmethod
     def from_contract(cls, contract: Contract, function: Callable[[Any, Context], Awaitable[Any]]) -> "Skill":
         """A skill that relays: `function(args, context)` takes and gives JSON data. It is never retried."""
-        same = "name version description effect timeout uses scopes tags intents examples touches deprecated"
         made: Skill = cls(
-            **{name: getattr(contract, name) for name in same.split()},
+            **{name: getattr(contract, name) for name in _IN_CONTRACT},
+            uses=contract.uses,
             function=lambda args, context: function(args, context),
             is_async=True,
             keywords=lambda args: {"args": args},
@@ -94,9 +97,8 @@ class Skill(Generic[In, Out, Err]):
             ErrorContract(code=code, description=kind.describe(), transient=kind.transient, uncertain=kind.uncertain)
             for code, kind in sorted((self.errors or {}).items())
         ]
-        same = "name version description effect timeout scopes tags intents examples touches deprecated"
         return Contract(
-            **{name: getattr(self, name) for name in same.split()},
+            **{name: getattr(self, name) for name in _IN_CONTRACT},
             input=self.input.schema,
             output=self.output.schema,
             errors=tuple(errors),

@@ -1,14 +1,16 @@
 """What a host builds on. A skill author needs none of it."""
 
 from skill_core._call import LOCAL, Applied, Call, Handler, Progress
+from skill_core._collector import collector_paused
 from skill_core._context import call_of
 from skill_core._contract import FORMAT, ErrorContract, Requirements, Setting, dump_contracts
 from skill_core._errors import BUILT_IN, internal
 from skill_core._exact import read_exactly
 from skill_core._fingerprint import fingerprint
 from skill_core._folders import protect
-from skill_core._log import Observer, get_logger
+from skill_core._log import get_logger
 from skill_core._naming import LONGEST_NAME, NAME, check_identity, choose, unknown
+from skill_core._observe import Observer
 from skill_core._runtime import Route
 from skill_core._schema import Schema, branches, checker, child, follow, reading, subschemas
 from skill_core._secrets import scrub, scrub_data
@@ -37,6 +39,7 @@ __all__ = [
     "checker",
     "child",
     "choose",
+    "collector_paused",
     "dump_contracts",
     "fingerprint",
     "follow",
