@@ -4,7 +4,9 @@ import asyncio
 import gc
 import json
 import resource
+import statistics
 import time
+import tracemalloc
 from collections.abc import Callable
 from typing import Any
 
@@ -23,7 +25,7 @@ from pydantic_ai.toolsets import FunctionToolset
 from pydantic_core import to_json
 
 from bench.race import US, race
-from skill_core import Effect, skill
+from skill_core import Effect, Skill, skill
 from skill_orchestrator import Orchestrator
 
 
@@ -82,9 +84,15 @@ def rows(count: int) -> str:
     return json.dumps({"rows": listed, "label": "x"})
 
 
-async def contenders(function: Any, text: str) -> dict[str, Callable[[], Any]]:
+def define(name: str, function: Any) -> Skill:
+    return skill(name, effect=Effect.READ, max_input_bytes=1 << 25, max_output_bytes=1 << 25)(function)
+
+
+async def contenders(function: Any, text: str, installed: int) -> dict[str, Callable[[], Any]]:
+    """Only we carry the other installed skills."""
     name = function.__name__
-    skills = Orchestrator([skill("bench.tool", effect=Effect.READ, max_input_bytes=1 << 24)(function)])
+    others = [define(f"bench.other{n}", add) for n in range(installed - 1)]
+    skills = Orchestrator([define("bench.tool", function), *others])
 
     async def ours() -> str:
         return (await skills.call("bench.tool", text)).to_json()
@@ -139,16 +147,17 @@ async def contenders(function: Any, text: str) -> dict[str, Callable[[], Any]]:
     return found
 
 
-async def compare(title: str, function: Any, text: str, right: Any) -> None:
+async def compare(title: str, function: Any, text: str, right: Any, installed: int = 5) -> None:
     def check(answer: str) -> bool:
         data = json.loads(answer)
         return bool(data.get("value", data) == right)
 
-    await race(title, await contenders(function, text), check, rounds=7, seconds=0.05, clock=time.process_time)
+    found = await contenders(function, text, installed)
+    await race(title, found, check, rounds=7, seconds=0.05, clock=time.process_time)
 
 
 async def memory() -> None:
-    skills = Orchestrator([skill("bench.add", effect=Effect.READ)(add)])
+    skills = Orchestrator([define("bench.add", add)])
     peaks = []
     for _ in range(10):
         for _ in range(100_000):
@@ -157,12 +166,30 @@ async def memory() -> None:
     print(f"\nPeak memory grew by {peaks[-1] - peaks[0]} KiB from call 100,000 to call 1,000,000")
 
 
+async def growth() -> None:
+    skills = Orchestrator([define("bench.echo", echo)])
+    print("\nOurs alone, for each nested row (CPU time; peak of Python's own memory)")
+    for count in (100, 1_000, 10_000, 100_000):
+        text, times = rows(count), []
+        for _ in range(max(5, 50_000 // count)):
+            started = time.process_time()
+            (await skills.call("bench.echo", text)).unwrap()
+            times.append(time.process_time() - started)
+        tracemalloc.start()
+        await skills.call("bench.echo", text)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(f"  {count:>7,} rows{statistics.median(times) / count * 1e6:>8.1f} µs{peak // count:>8,} bytes")
+
+
 async def main() -> None:
     # The peers' imports would otherwise make every collection slow, for everyone.
     gc.freeze()
     await memory()
+    await growth()
     small = '{"a": 1, "b": 2}'
     await compare("A small call (CPU time)", add, small, {"total": 3})
+    await compare("A small call among 1,000 skills", add, small, {"total": 3}, installed=1_000)
     await compare("A small call that waits once", add_later, small, {"total": 3})
     await compare("A small plain def", add_plain, small, {"total": 3})
     for count in (10, 1_000, 10_000):
