@@ -147,6 +147,11 @@ class Toolset:
         """Whether `only` lets this skill in."""
         return self.only is None or any(fits(skill, pattern) for pattern in self.only)
 
+    def unfit(self) -> list[str]:
+        """The entries of `only` that fit no loaded skill."""
+        skills = self.orchestrator.catalog
+        return [pattern for pattern in self.only or () if not any(fits(skill, pattern) for skill in skills)]
+
     def report(self) -> None:
         """Name each withheld skill once. Unless logging is configured, that goes to standard error."""
         told = derived(self.orchestrator.catalog, _nothing_told)

@@ -23,7 +23,6 @@ async def tools(session: Session, names: tuple[str, ...], form: FormatName, stri
         provider = Provider(Toolset(skills, compact=compact, only=names or None), form, strict=strict)
         made = await (provider.prompt(quiet=True) if form == "prompt" else provider.tools(quiet=True))
         session.warn(provider.toolset.withheld)
-        for name in names:
-            if not any(map(Toolset(skills, only=name).chosen, skills.catalog)):
-                raise click.UsageError(f"No skill fits {name}. `skills list` shows the names.")
+        if unfit := provider.toolset.unfit():
+            raise click.UsageError(f"No skill fits {unfit[0]}. `skills list` shows the names.")
     session.print(made) if isinstance(made, str) else session.print_json(made)

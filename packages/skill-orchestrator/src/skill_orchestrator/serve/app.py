@@ -23,9 +23,10 @@ with needs_extra("serve"):
     from starlette.routing import Route
     from starlette.types import ASGIApp, Receive, Scope, Send
 
+    from skill_orchestrator.serve.asgi import CALLER
     from skill_orchestrator.serve.calls import answer_call
     from skill_orchestrator.serve.dashboard import dashboard_routes
-    from skill_orchestrator.serve.lookups import CALLER, Lookups, caller_of
+    from skill_orchestrator.serve.lookups import Lookups, caller_of
     from skill_orchestrator.serve.mcp.late import LateMcp
     from skill_orchestrator.serve.openapi import OpenApi
     from skill_orchestrator.serve.operating import Operating
@@ -73,7 +74,7 @@ class SkillsApp:
         self.tokens = None if authenticate else Tokens(config, tokens or {})
         self._authenticate, self._sites, self._openapi = authenticate, Sites(serve), OpenApi(skills)
         self._mcp = LateMcp(
-            skills, {"prompts": serve.mcp.prompts, "instructions": serve.mcp_instructions, **(mcp or {})}
+            skills, {"prompts": serve.mcp_prompts, "instructions": serve.mcp_instructions, **(mcp or {})}
         )
         self._draining = False
 

@@ -1,4 +1,4 @@
-"""`POST /skills/{name}`. It is plain ASGI, since a framework's request objects would cost more than the call."""
+"""`POST /skills/{name}`."""
 
 import asyncio
 import re
@@ -9,11 +9,11 @@ from starlette.types import Receive, Send
 from skill_core import Caller, InvalidInput, OutcomeUnknown, Result, SkillError, TimedOut
 from skill_core.hosting import Call, Route
 from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.serve.asgi import read_body, send_json
 from skill_orchestrator.serve.statuses import deprecation_headers, refuse, retry_headers, status_of
 
 # For a name that leads to no skill.
 _DEFAULT_LIMIT = 1 << 20
-_JSON = (b"content-type", b"application/json")
 _OPTIONAL = frozenset(
     {b"idempotency-key", b"request-timeout", b"x-request-id", b"traceparent", b"accept-language", b"time-zone"}
 )
@@ -29,7 +29,8 @@ async def answer_call(
     """A call runs to its end even if the client leaves, so that a repeat with its key finds the result."""
     route = skills.routes.get(target) or await _route(skills, target, caller)
     limit = route.skill.input.max_bytes if route else _DEFAULT_LIMIT
-    if (body := await _read(receive, headers, limit)) is None:
+    # The call itself refuses a body that is too long, so that this is logged and counted like any other.
+    if (body := await read_body(receive, headers, limit)) is None:
         return
     if not body and b"upgrade" in headers and headers.get(b"content-length") != b"0":
         # Uvicorn drops the body of such a request, and the skill must not run on its defaults instead.
@@ -41,7 +42,9 @@ async def answer_call(
         result = await skills.call(target, body, caller=caller, **how)
     except asyncio.CancelledError:
         # The server has run out of time to drain.
-        await _send_cut_off(route, send)
+        repeatable = route is not None and route.skill.effect.repeatable
+        cut_off = TimedOut("The server is stopping. Try again.") if repeatable else OutcomeUnknown()
+        await refuse(cut_off)({"type": "http"}, receive, send)
         raise
     await _send(result, send)
 
@@ -61,23 +64,6 @@ async def _route(skills: Orchestrator, target: str, caller: Caller) -> Route | N
         return await skills.route(target, asking(caller)) if skills.catalog.versions(name) else None
     except SkillError:
         return None
-
-
-async def _read(receive: Receive, headers: dict[bytes, bytes], limit: int) -> bytes | None:
-    """None if the client left. Reading stops at the limit, and filler of that size has the call refuse it as usual."""
-    stated = headers.get(b"content-length", b"")
-    size = int(stated[:20]) if stated.isdigit() else 0
-    parts: list[bytes] = []
-    read = 0
-    while size <= limit:
-        message = await receive()
-        if message["type"] != "http.request":
-            return None
-        parts.append(part := message.get("body", b""))
-        size = read = read + len(part)
-        if size <= limit and not message.get("more_body"):
-            return b"".join(parts).removeprefix(b"\xef\xbb\xbf")
-    return bytes(limit + 1)
 
 
 def _describe(headers: dict[bytes, bytes]) -> dict[str, Any]:
@@ -106,8 +92,8 @@ def _shortened(asked: bytes, route: Route | None) -> float | None:
 
 
 async def _send(result: Result, send: Send) -> None:
-    call, body = result.call, result.to_json().encode()
-    status, headers = 200, [_JSON, (b"content-length", b"%d" % len(body)), (b"x-request-id", call.request_id.encode())]
+    call = result.call
+    status, headers = 200, [(b"x-request-id", call.request_id.encode())]
     if not result.ok:
         status = status_of(result)
         headers += retry_headers(result)
@@ -116,12 +102,4 @@ async def _send(result: Result, send: Send) -> None:
             headers.append((b"idempotent-replayed", b"true"))
         if call.skill.deprecated:
             headers += deprecation_headers(call.skill.deprecated)
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
-
-
-async def _send_cut_off(route: Route | None, send: Send) -> None:
-    repeatable = route is not None and route.skill.effect.repeatable
-    response = refuse(TimedOut("The server is stopping. Try again.") if repeatable else OutcomeUnknown())
-    await send({"type": "http.response.start", "status": response.status_code, "headers": response.raw_headers})
-    await send({"type": "http.response.body", "body": response.body})
+    await send_json(send, status, result.to_json().encode(), headers)

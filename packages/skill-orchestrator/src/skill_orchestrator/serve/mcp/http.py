@@ -1,26 +1,30 @@
 """MCP over HTTP."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
-import anyio
+from mcp import types
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
+from mcp.server.connection import Connection
+from mcp.server.runner import ServerRunner
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp.server.transport_security import RequestBodyLimitMiddleware
+from mcp.shared.inbound import InboundModernRoute, classify_inbound_request
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic_core import to_json
 from starlette.responses import PlainTextResponse
 from starlette.types import Message, Receive, Scope, Send
 
 from skill_orchestrator.adapters.mcp_meta import MAX_MESSAGE_BYTES
 from skill_orchestrator.orchestrator import Orchestrator
-from skill_orchestrator.serve.mcp.server import CALLER, SPLICES, SkillServer
+from skill_orchestrator.serve.asgi import CALLER, read_body
+from skill_orchestrator.serve.mcp.exchange import Exchange, is_plain
+from skill_orchestrator.serve.mcp.server import SkillServer
 from skill_orchestrator.serve.mcp.sessions import Sessions, replaying
-from skill_orchestrator.serve.mcp.splices import Splices, seal_arguments
+from skill_orchestrator.serve.mcp.splices import SPLICES, Splices, sealed_call
 
-_PATIENCE_SECONDS = 0.005
 _MODERN = frozenset(revision.encode() for revision in MODERN_PROTOCOL_VERSIONS)
 # JSON allows these raw, but clients that split an event stream as Python splits lines would break a message at them.
 _LINE_BREAKS = {char.encode(): f"\\u{ord(char):04x}".encode() for char in "\u0085\u2028\u2029"}
@@ -42,17 +46,16 @@ class McpEndpoint:
         **options: Any,
     ) -> None:
         self._server = server = SkillServer(orchestrator, prompts=prompts, **options)
+        self._max_body_bytes = max_body_bytes
         # Sealing the arguments can double a message that was within the limit.
-        sealed = 2 * max_body_bytes + 1024
-        # A call is answered in plain JSON, which is much cheaper, unless something must be sent before its result.
-        self._streamed = StreamableHTTPSessionManager(server, max_request_body_size=sealed)
-        self._plain = StreamableHTTPSessionManager(server, json_response=True, max_request_body_size=sealed)
-        self._sessions = Sessions(server, self._streamed.handle_request)
-        self._bounded = RequestBodyLimitMiddleware(self._post, max_body_bytes)
+        transport = partial(StreamableHTTPSessionManager, server, max_request_body_size=2 * max_body_bytes + 1024)
+        self._streamed = transport()
+        self._unstreamed = transport(json_response=True, json_cancel_on_disconnect=True)
+        self._sessions = Sessions(server, partial(_through, self._streamed))
 
     @asynccontextmanager
     async def run(self) -> AsyncIterator[None]:
-        async with self._server.serving(), self._streamed.run(), self._plain.run():
+        async with self._server.serving(), self._streamed.run(), self._unstreamed.run():
             yield
 
     def end_streams(self) -> None:
@@ -60,49 +63,39 @@ class McpEndpoint:
         self._server.changes.listen.close()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if (caller := scope.get(CALLER)) is None:
-            await PlainTextResponse("This request has no authenticated caller.", 401)(scope, receive, send)
-            return
-        # The SDK gives a session only to the user who opened it.
-        user = AuthenticatedUser(AccessToken(token="", client_id=caller.id, scopes=[]))
-        splices = Splices()
-        answer = self._bounded if scope["method"] == "POST" else self._streamed.handle_request
-        await answer({**scope, "user": user, SPLICES: splices}, receive, _finishing(splices, send))
+        if scope.get(CALLER) is None:
+            return await PlainTextResponse("This request has no authenticated caller.", 401)(scope, receive, send)
+        scope, headers = {**scope, SPLICES: Splices()}, dict(scope["headers"])
+        if scope["method"] != "POST":
+            return await _through(self._streamed, scope, receive, send)
+        if (body := await read_body(receive, headers, self._max_body_bytes)) is None:
+            return None
+        if len(body) > self._max_body_bytes:
+            return await PlainTextResponse("Request body too large", 413)(scope, receive, send)
+        modern, call = headers.get(b"mcp-protocol-version") in _MODERN, sealed_call(body)
+        if call and is_plain(call, scope, headers):
+            exchange = Exchange(call, scope)
+            if modern and (runner := self._runner(call, headers)):
+                return await exchange.answer_unless_hung_up(runner, receive, send)
+            if await self._sessions.answer(exchange, scope, headers, send):
+                return None
+        transport = self._unstreamed if modern and b'"progressToken"' not in body else self._streamed
+        return await _through(transport, scope, replaying(to_json(call) if call else body, receive), send)
 
-    async def _post(self, scope: Scope, receive: Receive, send: Send) -> None:
-        parts = [await receive()]
-        while parts[-1].get("more_body"):
-            parts.append(await receive())
-        if parts[-1]["type"] != "http.request":
-            return
-        body, headers = seal_arguments(b"".join(part.get("body", b"") for part in parts)), dict(scope["headers"])
-        plain = b'"progressToken"' not in body and headers.get(b"mcp-method") != b"subscriptions/listen"
-        if plain and headers.get(b"mcp-protocol-version") in _MODERN:
-            with _until_disconnect(receive):
-                await self._plain.handle_request(scope, replaying(body, receive), send)
-        elif not (plain and await self._sessions.answer(scope, headers, body, send)):
-            await self._streamed.handle_request(scope, replaying(body, receive), send)
+    def _runner(self, call: types.JSONRPCRequest, headers: dict[bytes, bytes]) -> ServerRunner[None] | None:
+        """For a request that brings its own envelope. None if the SDK would refuse that, or its headers."""
+        named = {name.decode("latin-1"): value.decode("latin-1") for name, value in headers.items()}
+        route = classify_inbound_request(vars(call), headers=named)
+        if not isinstance(route, InboundModernRoute):
+            return None
+        connection = Connection.from_envelope(route.protocol_version, route.client_info, route.client_capabilities)
+        return ServerRunner(self._server, connection, None)
 
 
-@contextmanager
-def _until_disconnect(receive: Receive) -> Iterator[None]:
-    """Hanging up is how a client cancels. Watching for it costs as much as a quick call, so only slower ones pay."""
-    watching: list[asyncio.Task[None]] = []
-
-    async def watch() -> None:
-        await receive()
-        request.cancel()
-
-    timer = asyncio.get_running_loop().call_later(
-        _PATIENCE_SECONDS, lambda: watching.append(asyncio.create_task(watch()))
-    )
-    with anyio.CancelScope() as request:
-        try:
-            yield
-        finally:
-            timer.cancel()
-            for task in watching:
-                task.cancel()
+async def _through(transport: StreamableHTTPSessionManager, scope: Scope, receive: Receive, send: Send) -> None:
+    # The SDK gives a session only to the user who opened it.
+    user = AuthenticatedUser(AccessToken(token="", client_id=scope[CALLER].id, scopes=[]))
+    await transport.handle_request({**scope, "user": user}, receive, _finishing(scope[SPLICES], send))
 
 
 def _finishing(splices: Splices, send: Send) -> Send:

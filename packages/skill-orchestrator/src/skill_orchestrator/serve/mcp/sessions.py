@@ -1,26 +1,24 @@
-"""Plain calls within an HTTP session of the handshake revisions.
+"""The HTTP sessions of the handshake revisions.
 
-The SDK answers every request of such a session with an event stream, or none of them. Most calls need none, so they
-are answered here in plain JSON. Whatever is in any way unusual goes to the SDK.
+The SDK answers every request of such a session with an event stream, or none of them. Most calls need none, so each of
+those is an Exchange. This keeps what they need of the session: its owner, its revision and a way to cancel them.
 """
 
-import asyncio
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from time import monotonic
-from typing import Any
 
-from mcp import MCPError, types
-from pydantic_core import from_json, to_json
-from starlette.requests import Request as HttpRequest
-from starlette.responses import Response
+from mcp import types
+from mcp.server.connection import Connection
+from mcp.server.runner import ServerRunner
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from skill_orchestrator.serve.mcp.server import CALLER, Request, SkillServer
+from skill_orchestrator.serve.asgi import CALLER
+from skill_orchestrator.serve.mcp.exchange import Exchange
+from skill_orchestrator.serve.mcp.server import Request, SkillServer
 
 # The SDK ends a session that it has not heard from for a while.
 _TOUCH_SECONDS = 60.0
 _TOUCH = b'{"jsonrpc":"2.0","method":"notifications/initialized"}'
-_CANCELLED = {"code": -32800, "message": "Request cancelled"}
 
 
 def replaying(body: bytes, receive: Receive) -> Receive:
@@ -35,17 +33,17 @@ def replaying(body: bytes, receive: Receive) -> Receive:
 
 @dataclass
 class _Session:
-    # The context of the notification that opened it.
-    opening: Request
     owner: str
+    revision: bytes
+    runner: ServerRunner[None]
     touched: float = field(default_factory=monotonic)
-    calls: dict[Any, asyncio.Task[Any]] = field(default_factory=dict)
+    calls: dict[object, Exchange] = field(default_factory=dict)
 
 
 class Sessions:
     def __init__(self, server: SkillServer, sdk: ASGIApp) -> None:
         self._server, self._sdk = server, sdk
-        self._open: dict[bytes, _Session] = {}
+        self._open: dict[bytes, _Session | None] = {}
         server.add_notification_handler("notifications/initialized", types.NotificationParams, self._follow)
         server.add_notification_handler("notifications/cancelled", types.CancelledNotificationParams, self._cancel)
 
@@ -53,7 +51,10 @@ class Sessions:
         """Runs as long as the session lasts."""
         if (name := _name_of(request)) in self._open:
             return
-        self._open[name] = session = _Session(request, _scope_of(request)[CALLER].id)
+        runner = ServerRunner(self._server, Connection.from_envelope(request.protocol_version, None, None), None)
+        session = _Session(_scope_of(request)[CALLER].id, request.protocol_version.encode(), runner)
+        # A prompt needs an event stream.
+        self._open[name] = None if self._server.may_prompt(request) else session
         try:
             await self._server.changes.follow(request, params)
         finally:
@@ -65,46 +66,25 @@ class Sessions:
         if (session := self._open.get(_name_of(request))) and (call := session.calls.get(params.request_id)):
             call.cancel()
 
-    async def answer(self, scope: Scope, headers: dict[bytes, bytes], body: bytes, send: Send) -> bool:
-        """False if this request is for the SDK."""
-        session = self._open.get(headers.get(b"mcp-session-id", b""))
-        if not (session and _is_usual(session, scope, headers)) or self._server.may_prompt(session.opening):
+    async def answer(self, exchange: Exchange, scope: Scope, headers: dict[bytes, bytes], send: Send) -> bool:
+        """False if this request is for the SDK's transport."""
+        session, id = self._open.get(headers.get(b"mcp-session-id", b"")), exchange.request_id
+        if (
+            session is None
+            or scope[CALLER].id != session.owner
+            or headers.get(b"mcp-protocol-version", session.revision) != session.revision
+            or id in session.calls
+        ):
             return False
+        session.calls[id] = exchange
         try:
-            message = types.JSONRPCRequest.model_validate(from_json(body))
-            params = types.CallToolRequestParams.model_validate(message.params, by_name=False)
-        except ValueError:
-            return False
-        if message.method != "tools/call" or message.id in session.calls:
-            return False
-        request = replace(session.opening, request=HttpRequest(scope), request_id=message.id, meta=params.meta)
-        session.calls[message.id] = call = asyncio.create_task(self._server.answer(request, params))
-        try:
-            reply: dict[str, Any] = {"result": await call}
-        except MCPError as refusal:
-            reply = {"error": refusal.error}
-        except asyncio.CancelledError:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            reply = {"error": _CANCELLED}
+            await exchange.answer(session.runner, send)
         finally:
-            del session.calls[message.id]
-        text = to_json({"jsonrpc": "2.0", "id": message.id, **reply})
-        await Response(text, media_type="application/json")(scope, _nothing, send)
+            del session.calls[id]
         if monotonic() - session.touched > _TOUCH_SECONDS:
             session.touched = monotonic()
             await self._sdk(scope, replaying(_TOUCH, _nothing), _ignore)
         return True
-
-
-def _is_usual(session: _Session, scope: Scope, headers: dict[bytes, bytes]) -> bool:
-    revision = session.opening.protocol_version.encode()
-    return (
-        scope[CALLER].id == session.owner
-        and headers.get(b"mcp-protocol-version", revision) == revision
-        and headers.get(b"content-type", b"").startswith(b"application/json")
-        and b"application/json" in headers.get(b"accept", b"")
-    )
 
 
 def _scope_of(request: Request) -> Scope:

@@ -1,13 +1,17 @@
 """Carry JSON past the SDK as text. It would parse, check and write it twice more, and round long numbers."""
 
 import secrets
-from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
+from mcp import types
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
 from pydantic_core import from_json, to_json
 
-from skill_orchestrator.adapters.raw_json import UNREADABLE, members, write
+from skill_orchestrator.adapters.raw_json import UNREADABLE
 
+# Where an HTTP request's ASGI scope holds its Splices.
+SPLICES = "skills.splices"
 # Below this size the detour costs more than it saves.
 _SMALLEST = 1024
 # No caller ever sees it, so no caller's text can be taken for a stand-in.
@@ -15,15 +19,26 @@ _KEY = f"splice-{secrets.token_hex(16)}"
 _START = f'"{_KEY}":'.encode()
 
 
-def seal_arguments(message: bytes) -> bytes:
-    """A `tools/call` with its arguments inside one string. Any other message is left for the SDK to judge."""
-    with suppress(KeyError, *UNREADABLE):
-        request = members(message)
-        if bytes(request["method"]) == b'"tools/call"':
-            params = members(request["params"])
-            if (arguments := str(params["arguments"], "utf-8")).startswith("{"):
-                return write(request | {"params": params | {"arguments": {_KEY: arguments}}})
-    return message
+class _Call(Struct):
+    jsonrpc: Literal["2.0"]
+    id: int | str
+    method: Literal["tools/call"]
+    params: dict[str, Raw]
+
+
+_read_call = Decoder(_Call).decode
+
+
+def sealed_call(message: bytes) -> types.JSONRPCRequest | None:
+    """A `tools/call` with its arguments inside one string. None for any other message: the SDK is to judge that."""
+    try:
+        call = _read_call(message)
+        params = {key: str(value, "utf-8") for key, value in call.params.items()}
+        sealed = {"arguments": {_KEY: params.pop("arguments")}} if params.get("arguments", "")[:1] == "{" else {}
+        sealed |= {key: from_json(value) for key, value in params.items()}
+    except UNREADABLE:
+        return None
+    return types.JSONRPCRequest(jsonrpc=call.jsonrpc, id=call.id, method=call.method, params=sealed)
 
 
 def arguments_text(arguments: dict[str, Any] | None) -> Any:

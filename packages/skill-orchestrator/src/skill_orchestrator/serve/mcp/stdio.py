@@ -15,7 +15,7 @@ from pydantic_core import to_json
 
 from skill_orchestrator.adapters.mcp_meta import MAX_MESSAGE_BYTES
 from skill_orchestrator.serve.mcp.server import SkillServer
-from skill_orchestrator.serve.mcp.splices import Splices, seal_arguments
+from skill_orchestrator.serve.mcp.splices import Splices, sealed_call
 
 # Once the input has ended, calls in flight get this long to finish. Clients allow a server about as much.
 _LAST_SECONDS = 1.5
@@ -46,7 +46,7 @@ class _Lines:
     async def __anext__(self) -> SessionMessage:
         while line := await self._line():
             try:
-                return SessionMessage(self._parse(seal_arguments(line)))
+                return SessionMessage(self._parse(line))
             except ValidationError as error:
                 if not line.isspace():
                     finding = error.errors()[0]
@@ -67,7 +67,7 @@ class _Lines:
 
     def _parse(self, line: bytes) -> types.JSONRPCMessage:
         try:
-            request = types.JSONRPCRequest.model_validate_json(line)
+            request = sealed_call(line) or types.JSONRPCRequest.model_validate_json(line)
         except ValidationError:
             message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
             if isinstance(message, types.JSONRPCNotification) and message.method == "notifications/cancelled":

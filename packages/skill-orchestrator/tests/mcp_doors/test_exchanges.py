@@ -1,0 +1,87 @@
+import asyncio
+import json
+import re
+
+import httpx2
+import pytest
+from mcp_hosts import ANN, SHOP, app_of, connected, listening, until
+
+from skill_core import Caller, Context, Effect, skill
+from skill_orchestrator import Config, Orchestrator, SkillsApp
+from skill_orchestrator.serve.mcp import http
+
+VERSION, CAPABILITIES = "io.modelcontextprotocol/protocolVersion", "io.modelcontextprotocol/clientCapabilities"
+META = {VERSION: "2026-07-28", CAPABILITIES: {}}
+ECHO = {"name": "shop_echo", "arguments": {"text": "é"}, "_meta": META}
+HEADERS = {
+    "authorization": f"Bearer {ANN}",
+    "accept": "application/json, text/event-stream",
+    "content-type": "application/json",
+    "mcp-protocol-version": "2026-07-28",
+    "mcp-method": "tools/call",
+    "mcp-name": "shop_echo",
+}
+# Changes to the parameters and to the headers, and the status that the request gets.
+REQUESTS = [
+    ({}, {}, 200),
+    ({"arguments": {"text": "é", "times": 2000}}, {}, 200),
+    ({"arguments": {"text": None}}, {}, 200),
+    ({"arguments": None}, {}, 200),
+    ({"arguments": [1]}, {}, 200),
+    ({"name": "nope"}, {"mcp-name": "nope"}, 200),
+    ({"name": None}, {}, 200),
+    ({"requestState": 7}, {}, 200),
+    ({"_meta": META | {CAPABILITIES: 7}}, {}, 400),
+    ({"_meta": META | {VERSION: "2025-11-25"}}, {}, 400),
+    ({"_meta": {}}, {}, 400),
+    ({"_meta": 7}, {}, 400),
+    ({}, {"mcp-name": "shop_sell"}, 400),
+    ({}, {"MCP-Name": "shop_echo"}, 400),
+    ({}, {"mcp-method": "tools/list"}, 400),
+    ({}, {"content-type": "text/plain"}, 400),
+    ({}, {"accept": "application/json"}, 200),
+    ({}, {"accept": "text/html"}, 406),
+]
+
+
+def request(params):
+    return json.dumps({"jsonrpc": "2.0", "id": "é", "method": "tools/call", "params": params})
+
+
+async def test_a_call_gets_the_answer_that_the_sdks_own_transport_gives(monkeypatch):
+    async with listening(app_of(Orchestrator(SHOP))) as url, httpx2.AsyncClient(verify=False) as client:
+
+        async def answers():
+            for params, headers, _ in REQUESTS:
+                reply = await client.post(url, content=request(ECHO | params), headers=[*(HEADERS | headers).items()])
+                text = re.sub(r'(?<=")[0-9a-f]{16}-\d+|(?<="duration_ms":)[\d.]+', "0", reply.text)
+                yield reply.status_code, json.loads(text) if text.startswith("{") else text
+
+        ours = [answer async for answer in answers()]
+        monkeypatch.setattr(http, "is_plain", lambda *_: False)
+        assert ours == [answer async for answer in answers()]
+    assert [status for status, _ in ours] == [status for *_, status in REQUESTS]
+
+
+@pytest.mark.parametrize("more", [{}, {"MCP-Extra": "1", "mcp-extra": "2"}], ids=["plain", "unusual"])
+async def test_hanging_up_cancels_a_call(more, diary):
+    body = request({"name": "shop_sell", "arguments": {"item": "tea", "seconds": 25}, "_meta": META})
+    headers = [*(HEADERS | {"mcp-name": "shop_sell"} | more).items()]
+    async with listening(app_of(Orchestrator(SHOP))) as url, httpx2.AsyncClient(verify=False, timeout=30) as client:
+        call = asyncio.create_task(client.post(url, content=body, headers=headers))
+        await until(diary)
+        call.cancel()
+        await until(lambda: diary() == ["sold tea", "tidied up"])
+
+
+async def test_two_tokens_of_one_caller_each_bring_their_own_claims(mode):
+    @skill("desk.seat", effect=Effect.READ)
+    async def seat(context: Context) -> int:
+        """Say where the caller sits."""
+        return context.caller.claims["seat"]
+
+    tokens = {f"the-token-for-seat-{number}": Caller("ann", {"*"}, {"seat": number}) for number in (1, 2)}
+    async with listening(SkillsApp(Orchestrator([seat]), config=Config(), tokens=tokens)) as url:
+        for token, caller in tokens.items():
+            async with connected(url, token, mode=mode) as client:
+                assert (await client.call_tool("desk_seat")).structured_content == {"result": caller.claims["seat"]}
