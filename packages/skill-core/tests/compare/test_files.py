@@ -1,9 +1,11 @@
 import json
+import math
 import runpy
 import sys
 
 import pytest
 
+from skill_core import Effect, skill
 from skill_core._contract import Contract, dump_contracts
 from skill_core.compare import UnreadableContracts, diff, load
 from skill_core.compare.__main__ import main
@@ -17,6 +19,14 @@ def test_contracts_load_from_a_path_or_from_text(tmp_path):
     path.write_text(text, encoding="utf-16")
     for source in path, str(path), text, "\ufeff\n" + text, text.encode("utf-8-sig"):
         assert dump_contracts(load(source)) == text
+
+
+def test_a_skill_with_infinite_numbers_matches_its_own_file():
+    @skill("a.get", effect=Effect.READ, timeout=math.inf, examples=[{"below": math.inf}])
+    def get(below: float = math.inf, missing: float = math.nan) -> int:
+        """Count."""
+
+    assert diff(load(dump_contracts([get.contract])), [get.contract]).changes == ()
 
 
 @pytest.mark.parametrize(
@@ -60,7 +70,11 @@ def test_a_tool_has_no_version_to_get_wrong():
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
         ('{"error": {"code": -32601, "message": "No such method"}}', "the server's error, not its tools: No such"),
         ('{"tools": [], "nextCursor": "2"}', "one page of a longer list"),
-        (json.dumps([TOOL, TOOL]), "lists get 2 times"),
+        (json.dumps([TOOL, TOOL]), "lists get more than once"),
+        (dump_contracts([GET]).replace("30.0", "NaN"), "holds NaN"),
+        (dump_contracts([GET]).replace("30.0", '"nan"'), "gives a.get the timeout nan"),
+        (dump_contracts([GET]).replace("30.0", "-1"), "gives a.get the timeout -1"),
+        ('[{"name": "get", "inputSchema": {"type": "number", "maximum": NaN}}]', "holds NaN"),
         (dump_contracts([GET]).replace("1.0.0", "1.0"), "gives a.get the version '1.0'"),
     ],
 )

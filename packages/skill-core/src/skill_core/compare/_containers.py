@@ -133,7 +133,7 @@ def _items(old: Node, new: Node, path: str) -> Found:
             yield Inner(
                 old_rest if was is None else was, new_rest if now is None else now, below(path, f"[{position}]")
             )
-    if max(len(before), len(after)) < reach:
+    if max(len(before), len(after)) < reach and not untouched(old_rest, new_rest):
         yield Inner(old_rest, new_rest, below(path, "[]"))
 
 

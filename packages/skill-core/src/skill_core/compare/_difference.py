@@ -49,6 +49,11 @@ def same(old: Any, new: Any) -> bool:
     return isinstance(old, bool) == isinstance(new, bool)
 
 
+def same_when_stored(old: Any, new: Any) -> bool:
+    """Equality once written to a `contracts.json`, where an infinite number or NaN in a value is null."""
+    return same(*json.loads(_encode([old, new]), parse_constant=lambda _: None))
+
+
 def untouched(old: Any, new: Any, *, whole: bool = False) -> bool:
     """A quick proof that two schemas need no comparing. Unless they are `whole`, a reference may hide a change."""
     if old != new:

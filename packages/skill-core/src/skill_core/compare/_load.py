@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,9 @@ from pydantic.alias_generators import to_camel
 
 from skill_core._contract import FORMAT, Contract
 from skill_core._effect import Effect
+
+_OPENING = re.compile(r"\ufeff?\s*[{\[]")
+_VERSION = re.compile(r"[0-9]{1,18}(\.[0-9]{1,18}){2}")
 
 
 class UnreadableContracts(ValueError):
@@ -75,12 +77,12 @@ def load(source: str | bytes | os.PathLike[str]) -> list[Contract]:
     """Read a file, or JSON text: bytes, or a string that opens with `{` or `[`. Raises `UnreadableContracts`."""
     name = "The text"
     try:
-        if isinstance(source, str) and re.match(r"\ufeff?\s*[{\[]", source):
+        if isinstance(source, str) and _OPENING.match(source):
             source = source.encode()
         if not isinstance(source, bytes):
             name = os.fspath(source)
             source = Path(source).read_bytes()
-        return _checked(_contracts(json.loads(source)))
+        return _checked(_contracts(json.loads(source, parse_constant=_constant)))
     except OSError as error:
         cause = f"cannot be read: {error.strerror}."
     except (json.JSONDecodeError, UnicodeError) as error:
@@ -93,6 +95,13 @@ def load(source: str | bytes | os.PathLike[str]) -> list[Contract]:
     except ValueError as error:
         cause = str(error)
     raise UnreadableContracts(f"{name} {cause}")
+
+
+def _constant(word: str) -> float:
+    """`Infinity` is how a skill without a timeout is written."""
+    if word == "NaN":
+        raise ValueError("holds NaN, which cannot be compared. Put a number in its place.")
+    return float(word)
 
 
 def _contracts(document: Any) -> list[Contract]:
@@ -116,9 +125,14 @@ def _contracts(document: Any) -> list[Contract]:
 
 
 def _checked(contracts: list[Contract]) -> list[Contract]:
-    for (name, version), count in Counter((contract.name, contract.version) for contract in contracts).items():
-        if not re.fullmatch(r"[0-9]{1,18}(\.[0-9]{1,18}){2}", version):
+    seen = set()
+    for contract in contracts:
+        name, version = contract.name, contract.version
+        if not _VERSION.fullmatch(version):
             raise ValueError(f"gives {name} the version {version!r}. A version looks like 1.2.0.")
-        if count > 1:
-            raise ValueError(f"lists {name} {count} times.")
+        if not contract.timeout > 0:
+            raise ValueError(f"gives {name} the timeout {contract.timeout}. A timeout is a number above 0.")
+        if (name, version) in seen:
+            raise ValueError(f"lists {name} more than once.")
+        seen.add((name, version))
     return contracts

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from skill_core.compare._difference import BOTH, NARROWER, UNSET, Difference, same, show
+from skill_core.compare._difference import BOTH, NARROWER, UNSET, Difference, same, same_when_stored, show
 from skill_core.compare._shapes import DEPRECATION, NOTES, WORDING, Node
 
 _MARKS = {"x-code", "x-file", "contentEncoding", "contentMediaType"}
@@ -14,7 +14,7 @@ def note_differences(old: Node, new: Node, path: str, *, optional: bool) -> Iter
     if not changed:
         return
     was, now = old.get("default", UNSET), new.get("default", UNSET)
-    if "default" in changed and (optional or UNSET not in (was, now)):
+    if "default" in changed and (optional or UNSET not in (was, now)) and not same_when_stored(was, now):
         yield Difference("default-changed", path, "The default", show(was), show(now), meaning=BOTH)
     if "discriminator" in changed:
         # A tag with a default is optional in the schema, yet callers must send it.

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import date
+from operator import attrgetter
 
 from skill_core._contract import Contract, Deprecation, ErrorContract, Requirements
-from skill_core.compare._difference import NARROWER, WIDER, Difference, show
+from skill_core.compare._difference import NARROWER, WIDER, Difference, same_when_stored, show
 from skill_core.compare._report import Bump
 from skill_core.compare._walk import Unnamed, differences
 
 Finding = tuple[str, str, str, Bump]  # rule, path, message, bump
 
 MAJOR, MINOR, PATCH = Bump.MAJOR, Bump.MINOR, Bump.PATCH
+_PARTS = [part for part in Contract.model_fields if part not in {"name", "version", "input", "output"}]
+_parts = attrgetter(*_PARTS)
 
 
 def findings(old: Contract, new: Contract) -> Iterator[Finding]:
@@ -19,12 +22,13 @@ def findings(old: Contract, new: Contract) -> Iterator[Finding]:
         yield _judged(difference, NARROWER)
     for difference in differences(old.output, new.output, "output", Unnamed.ANY):
         yield _judged(difference, WIDER)
-    for part, was in vars(old).items():
-        if part in {"name", "version", "input", "output"} or was == (now := getattr(new, part)):
+    for part, was, now in zip(_PARTS, _parts(old), _parts(new), strict=True):
+        if was is now or was == now:
             continue
         match part:
             case "description" | "intents" | "examples":
-                yield _reworded(part)
+                if not same_when_stored(was, now):
+                    yield _reworded(part)
             case "effect":
                 rule, bump = ("effect-stronger", MAJOR) if now.strength > was.strength else ("effect-weaker", MINOR)
                 yield rule, part, f"The effect went from {was} to {now}.", bump
@@ -39,7 +43,7 @@ def findings(old: Contract, new: Contract) -> Iterator[Finding]:
             case "tags":  # a host's policies match on tags
                 yield from _members("tag", part, was, now, added=MINOR, removed=MAJOR)
             case "timeout" | "max_input_bytes" | "max_input_depth" | "max_output_bytes":
-                rule, bump = ("limit-lowered", MAJOR) if now < was else ("limit-raised", MINOR)
+                rule, bump = ("limit-raised", MINOR) if now > was else ("limit-lowered", MAJOR)
                 yield rule, part, f"The limit went from {was} to {now}.", bump
             case "deprecated":
                 yield _deprecation(was, now)

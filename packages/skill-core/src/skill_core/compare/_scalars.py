@@ -41,11 +41,14 @@ def type_difference(old: list[Shape], new: list[Shape], path: str) -> Difference
 
 def scalar_differences(old: Shape, new: Shape, path: str) -> list[Difference]:
     """How two shapes of one kind differ, keyword by keyword. Where keywords may make up for each other, ask."""
+    listed = bool(old.values or new.values)
+    if not listed and SCALAR_KEYWORDS.isdisjoint(old.body) and SCALAR_KEYWORDS.isdisjoint(new.body):
+        return []
     found = [*_constraints(old, new, path)]
-    doubtful = bool(old.values or new.values) and bool(found)
+    doubtful = listed and bool(found)
     doubtful |= old.body.get("multipleOf") != new.body.get("multipleOf")
     doubtful |= "pattern" in old.body and new.body.get("pattern") not in (None, old.body["pattern"])
-    if old.values or new.values:
+    if listed:
         found += _enum(old, new, path)
         doubtful |= not (old.values and new.values)
     if not (doubtful and found):
@@ -79,6 +82,8 @@ def _constraints(old: Shape, new: Shape, path: str) -> Iterator[Difference]:
     before, after, kind = old.body, new.body, old.kind
     if kind == "number":
         for inclusive, exclusive, sign in _LIMITS:
+            if not (inclusive in before or inclusive in after or exclusive in before or exclusive in after):
+                continue
             was, now = _limit(old, inclusive, exclusive, sign), _limit(new, inclusive, exclusive, sign)
             if was != now:
                 way = NARROWER if now > was else WIDER

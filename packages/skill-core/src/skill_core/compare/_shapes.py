@@ -20,6 +20,7 @@ _JOINING = frozenset({"$ref", "allOf", "anyOf", "oneOf"})
 # What these mean depends on the whole document, so no part of it can be compared alone.
 _UNSUPPORTED = frozenset({"$dynamicRef", "$recursiveRef", "unevaluatedProperties", "unevaluatedItems"})
 _ALIAS = _INERT | {"$ref"}
+_JOINT = _INERT | _JOINING
 _SPECIAL = _JOINING | _UNSUPPORTED | {"enum", "const"}
 # A shape's kind and values stand for these keywords, so its body is read without them.
 READ = _INERT | _SPECIAL | {"type"}
@@ -28,6 +29,7 @@ READ = _INERT | _SPECIAL | {"type"}
 ALL_OF, ONE_OF = "all of", "one of"
 
 KINDS = ("null", "boolean", "number", "string", "array", "object")
+_TYPES = {kind: kind for kind in KINDS} | {"integer": "number"}
 _KIND = {type(None): "null", bool: "boolean", int: "number", float: "number", str: "string", list: "array"}
 # Keywords that change each other's meaning, and so cannot be merged from two places.
 _GROUP = {
@@ -89,8 +91,9 @@ class Document:
         known = self.read.get(id(node))
         if known is None:
             kind = node.get("type")
-            plain = kind in KINDS and _SPECIAL.isdisjoint(node)
-            known = self.read[id(node)] = node, [Shape(node["type"], False, node)] if plain else self._compose(node)
+            plain = isinstance(kind, str) and kind in _TYPES and _SPECIAL.isdisjoint(node)
+            shapes = [Shape(_TYPES[node["type"]], kind == "integer", node)] if plain else self._compose(node)
+            known = self.read[id(node)] = node, shapes
         return known[1]
 
     def tags(self, shape: Shape, *, required: bool = False) -> dict[str, frozenset[Any]]:
@@ -117,8 +120,10 @@ class Document:
         return self._targets[reference]
 
     def _compose(self, node: Node) -> list[Shape]:
-        for keyword in sorted(_UNSUPPORTED.intersection(node)):
-            raise Incomparable(f"uses {keyword}")
+        if unsupported := _UNSUPPORTED.intersection(node):
+            raise Incomparable(f"uses {min(unsupported)}")
+        if _JOINING.isdisjoint(node):
+            return _own(node)
         parts = [self.shapes(self.follow(part)[0]) for part in node.get("allOf", ())]
         if "$ref" in node:
             parts.append(self.shapes(self.follow(self._target(node["$ref"]))[0]))
@@ -128,7 +133,7 @@ class Document:
             branches = self._branches(node["oneOf"])
             exclusive = "discriminator" in node or self._disjoint(branches)
             parts.append(_distinct(branches) if exclusive else _own({ONE_OF: node["oneOf"]}))
-        if not parts or not (_INERT | _JOINING).issuperset(node):
+        if not parts or not _JOINT.issuperset(node):
             parts.append(_own(node))
         shapes = parts.pop()
         for part in parts:
@@ -139,9 +144,9 @@ class Document:
 
     def _branches(self, schemas: list[Schema]) -> list[Shape]:
         return [
-            shape._replace(notes=shape.notes or notes)
+            Shape(kind, whole, body, values, inner or notes)
             for node, notes in map(self.follow, schemas)
-            for shape in self.shapes(node)
+            for kind, whole, body, values, inner in self.shapes(node)
         ]
 
     def _disjoint(self, shapes: list[Shape]) -> bool:
@@ -169,7 +174,7 @@ def keywords(shape: Shape) -> Node:
 def _own(node: Node) -> list[Shape]:
     declared = node.get("type", KINDS)
     types = {declared} if isinstance(declared, str) else set(declared)
-    if not types <= {*KINDS, "integer"}:
+    if not types <= _TYPES.keys():
         raise Incomparable(f"has the unknown type {declared}")
     whole = "number" not in types
     kinds = [kind for kind in KINDS if kind in types or (kind == "number" and "integer" in types)]
@@ -196,7 +201,7 @@ def _listed(node: Node) -> list[Any] | None:
 
 def _key(value: Any) -> Any:
     """Equal for values that JSON holds equal."""
-    if isinstance(value, list | dict | bool):
+    if isinstance(value, (list, dict, bool)):
         return (json.dumps(json.loads(json.dumps(value), parse_float=_number), sort_keys=True),)
     return value
 
@@ -227,7 +232,7 @@ def _meet(one: Shape, other: Shape) -> Shape | None:
 
 
 def _distinct(shapes: list[Shape]) -> list[Shape]:
-    return [*{(shape.type, id(shape.body), id(shape.values)): shape for shape in shapes}.values()]
+    return [*{(shape[:2], id(shape.body), id(shape.values)): shape for shape in shapes}.values()]
 
 
 def _apart(sets: list[Any]) -> bool:

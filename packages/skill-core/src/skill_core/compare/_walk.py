@@ -123,7 +123,8 @@ class _Walk:
         self._add(ways, scalar_differences(old, new, self.path))
         if _PLAIN.issuperset(old.body) and _PLAIN.issuperset(new.body):
             return
-        self._add(ways, mark_differences(old.body, new.body, self.path, {*old.body, *new.body} - _KNOWN))
+        if marks := {*old.body, *new.body} - _KNOWN:
+            self._add(ways, mark_differences(old.body, new.body, self.path, marks))
         unnamed = Unnamed.ANY if ways == EXACT else self._unnamed
         for one in container_differences(old, new, self.path, unnamed):
             if isinstance(one, Inner):
