@@ -34,6 +34,7 @@ from skill_core._result import Failure, Result, Success
 from skill_core._retry import Retry
 from skill_core._runtime import Runtime
 from skill_core._secrets import add_secret
+from skill_core._serialized import serialized
 from skill_core._skill import Skill, skills_in
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ __all__ = [
     "Use",
     "add_secret",
     "resource",
+    "serialized",
     "skill",
     "skills_home",
     "skills_in",

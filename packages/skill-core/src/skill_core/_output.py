@@ -16,10 +16,12 @@ from pydantic_core import (
     to_json,
 )
 
+from skill_core._collector import collector_paused
 from skill_core._errors import InvalidOutput, TooLarge
 from skill_core._plain import is_plain
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
 from skill_core._schema import Schema, adjust, checker, kinds_in, listed, publish
+from skill_core._serialized import Serialized
 
 # Pydantic would write NaN as null. As a bare word it can be found and refused.
 _KEEP_NAN: Any = {"ser_json_inf_nan": "constants"}
@@ -43,7 +45,7 @@ class Output:
         return value, text
 
     def revive(self, text: bytes) -> Any:
-        """The value back from its JSON, for a result that was stored."""
+        """The value back from its JSON, for a result that was stored or came serialized."""
         return from_json(text)
 
     @cached_property
@@ -92,6 +94,9 @@ class TypedOutput(Output):
         self._context = {"max_bytes": max_bytes}
 
     def check(self, value: Any) -> tuple[Any, bytes]:
+        if type(value) is Serialized:
+            self._check_text(value.text, self._format_checker)
+            return value, value.text
         validate, serialize, against, untyped = self._steps
         try:
             value = validate(value)
@@ -110,7 +115,8 @@ class TypedOutput(Output):
 
     def revive(self, text: bytes) -> Any:
         try:
-            return self._adapter.validate_json(text, extra="ignore", by_name=True)
+            with collector_paused():
+                return self._adapter.validate_json(text, extra="ignore", by_name=True)
         except ValidationError:
             # Not every type reads its own JSON. The data is still the truth.
             return from_json(text)

@@ -7,6 +7,7 @@ from pydantic_core import from_json, to_json
 from typing_extensions import TypeVar
 
 from skill_core._errors import CallError, SkillError
+from skill_core._serialized import Serialized
 
 if TYPE_CHECKING:
     from skill_core._call import Call
@@ -38,15 +39,21 @@ class _Outcome:
 class Success(_Outcome, Generic[Value]):
     """`value` is the typed answer, `data` the same as plain JSON data, and `text` as JSON bytes."""
 
-    __slots__ = ("text", "value")
+    __slots__ = ("_value", "text")
     __match_args__ = ("value",)
     ok: Literal[True] = True
     code = "ok"
 
     def __init__(self, call: "Call", value: Value, text: bytes) -> None:
         self.call = call
-        self.value = value
+        self._value = value
         self.text = text
+
+    @property
+    def value(self) -> Value:
+        if type(self._value) is Serialized:
+            self._value = self.call.skill.output.revive(self.text)
+        return self._value
 
     @property
     def data(self) -> Any:
