@@ -1,22 +1,15 @@
 import asyncio
 import gc
-from contextlib import suppress
 
 import httpx
 import pytest
+from wire import HI, SILENCE, Down, on_each_transport, serving, until
 
-from skill_core import SkillError
 from skill_core.http import HttpClient
 
 
-class Down(SkillError):
-    """The service is down."""
-
-    code = "web.down"
-
-
 async def cancel_after(steps, http):
-    request = asyncio.create_task(http.request("GET", "/"))
+    request = asyncio.create_task(http.request("POST", "/", json=steps))
     for _ in range(steps):
         await asyncio.sleep(0)
     request.cancel()
@@ -25,26 +18,30 @@ async def cancel_after(steps, http):
 
 # A socket that is cancelled as it connects is left to the collector by anyio.
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
-async def test_a_request_cancelled_at_any_step_leaves_the_client_working():
-    writers = []
-
-    async def serve(reader, writer):
-        writers.append(writer)
-        with suppress(asyncio.IncompleteReadError, ConnectionError):
-            while await reader.readuntil(b"\r\n\r\n"):
-                writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi")
-
-    server = await asyncio.start_server(serve, "127.0.0.1", 0)
-    url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-    async with HttpClient(unavailable=Down, base_url=url, concurrency=1) as http:
+@on_each_transport
+async def test_a_request_cancelled_at_any_step_leaves_the_client_working_and_no_connection_behind(carrier):
+    async with serving() as wire, wire.client(concurrency=1, **carrier) as http:
         for steps in range(40):
             await cancel_after(steps, http)
             await cancel_after(steps, http)
             assert (await asyncio.wait_for(http.request("GET", "/"), 10)).text == "hi"
-    for closable in (server, *writers):
-        closable.close()
-    await asyncio.sleep(0.01)
+        if carrier:
+            gc.collect()
+        await until(lambda: wire.open == 1)
     gc.collect()
+
+
+@on_each_transport
+@pytest.mark.parametrize("reply", [SILENCE, HI.replace(b": 2", b": 9")], ids=["before the reply", "within it"])
+async def test_a_cancelled_request_hangs_up_so_that_its_reply_reaches_no_other(carrier, reply):
+    async with serving(reply) as wire, wire.client(**carrier) as http:
+        request = asyncio.create_task(http.request("POST", "/"))
+        await until(lambda: wire.requests)
+        assert (await http.request("GET", "/")).text == "hi"
+        request.cancel()
+        await until(wire.connections[0].is_closing)
+        assert (await http.request("GET", "/")).text == "hi"
+        assert len(wire.connections) == 2
 
 
 async def test_a_cancellation_leaves_a_given_transport_open():

@@ -6,8 +6,9 @@ import os
 import ssl
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from email.utils import mktime_tz, parsedate_tz
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Self
 
 try:
@@ -23,6 +24,8 @@ __all__ = ["HttpClient", "retry_after"]
 
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError, httpx.UnsupportedProtocol)
 _REFUSED = (408, 425, 429)
+_TLS_OPTIONS = {"verify", "cert", "trust_env", "http2", "transport"}
+_TRANSPORT_OPTIONS = _TLS_OPTIONS | {"http1", "limits", "mounts", "proxy"}
 
 
 def _scrub_record(record: logging.LogRecord) -> bool:
@@ -40,6 +43,17 @@ def _trusting(*_variables: str | None) -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
+# Parsing is the dearest step in building a request, and most requests go to a few addresses.
+_parsed = lru_cache(maxsize=64)(httpx.URL)
+
+
+class _Cookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
+        # httpx would copy the request and the reply into urllib's forms before it looked.
+        if "set-cookie" in response.headers:
+            super().extract_cookies(response)
+
+
 def retry_after(response: httpx.Response) -> float | None:
     """The seconds that the Retry-After header asks for, in either of its forms."""
     value = response.headers.get("retry-after", "").strip()
@@ -54,6 +68,9 @@ class HttpClient:
 
     `classify` sees each response first, and may name it as one of your errors. Any other response below 500 is
     returned. Redirects are not followed, and `timeout` bounds each read within the call's own deadline.
+
+    `client_options` go to `httpx.AsyncClient`. Requests travel on aiohttp, unless an option, a proxy or a mock needs
+    httpx's own transport.
     """
 
     def __init__(
@@ -69,8 +86,14 @@ class HttpClient:
         **client_options: Any,
     ) -> None:
         self._unavailable, self._classify, self._max_bytes = unavailable, classify, max_bytes
-        if not client_options.keys() & {"verify", "cert", "trust_env", "http2", "transport"}:
-            client_options["verify"] = _trusting(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+        # Reading the certificates and importing aiohttp are both slow, and OpenSSL lets the import run meanwhile.
+        with ThreadPoolExecutor(1) as thread:
+            trusted = thread.submit(_trusting, os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+            from skill_core import transport
+        self._hooked = transport.hooked
+        self._direct = _TRANSPORT_OPTIONS.isdisjoint(client_options) and not transport.proxied()
+        if _TLS_OPTIONS.isdisjoint(client_options):
+            client_options["verify"] = trusted.result()
         # httpx's pool slows down badly when requests queue inside it, so they queue here.
         self._slots = asyncio.Semaphore(concurrency)
         self._options: dict[str, Any] = {
@@ -80,16 +103,18 @@ class HttpClient:
             "timeout": httpx.Timeout(timeout, connect=5),
             **client_options,
         }
-        self._client = httpx.AsyncClient(**self._options)
-        self._options["cookies"] = self._client.cookies.jar
-        self._idle, self._open = [self._client], {self._client}
+        carrier: Any = {"transport": transport.DirectTransport(httpx, trusted.result())} if self._direct else {}
+        self._client = httpx.AsyncClient(**self._options, **carrier)
+        self._options["cookies"] = jar = self._client.cookies.jar
+        self._client._cookies = _Cookies(jar)
+        self._idle, self._open = [] if self._direct else [self._client], {self._client}
 
     async def request(self, method: str, url: str, *, write: bool | None = None, **options: Any) -> httpx.Response:
         """Send once, and read the whole reply. Pass `write=False` for a POST that changes nothing."""
         if write is None:
             write = method.upper() not in ("GET", "HEAD", "OPTIONS")
         auth = options.pop("auth", httpx.USE_CLIENT_DEFAULT)
-        request = self._client.build_request(method, url, **options)
+        request = self._client.build_request(method, _parsed(url), **options)
         if (call := current.get()) is None:
             return await self._exchange(request, auth, write)
         abandoned = call.abandoned
@@ -124,7 +149,9 @@ class HttpClient:
         raise error
 
     async def _send(self, request: httpx.Request, auth: Any) -> httpx.Response:
-        """A cancellation can strand a connection in httpx's pool for good, so no two requests share a pool at once."""
+        if self._direct and not self._hooked(httpx):
+            return await self._read(await self._client.send(request, auth=auth, stream=True))
+        # A cancellation can strand a connection in httpx's own pool for good, so no two requests share one at once.
         client = self._idle.pop() if self._idle else httpx.AsyncClient(**self._options)
         self._open.add(client)
         try:

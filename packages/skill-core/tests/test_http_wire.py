@@ -1,0 +1,190 @@
+"""What HttpClient promises, on real sockets and on both of its transports."""
+
+import gzip
+import os
+import socket
+import ssl
+
+import httpx
+import pytest
+import trustme
+from wire import HANG_UP, HI, SILENCE, Down, on_each_transport, serving, until
+
+from skill_core import TooLarge
+from skill_core.http import HttpClient
+
+NOT_SENT, MAYBE = (True, False), (False, True)
+
+
+@pytest.fixture(autouse=True)
+def no_proxy_from_outside(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+async def outcome(http, method="POST", url="/?apikey=CANARY", **options):
+    with pytest.raises(Down) as caught:
+        await http.request(method, url, write=True, **options)
+    assert "CANARY" not in f"{caught.value} {caught.value.details} {caught.value.__context__}"
+    return caught.value.transient, caught.value.uncertain
+
+
+async def pieces():
+    yield b"one"
+    yield b"two"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "GET", "params": {"q": "é &/%2F?", "n": [1, 2]}, "headers": [("X-A", "1"), ("X-A", "é".encode())]},
+        {"method": "GET", "url": "/a%2Fb//c d;e?x=%41+#part"},
+        {"method": "POST", "json": {"é": 1}, "auth": ("ada", "secret")},
+        {"method": "POST"},
+        {"method": "PUT", "content": b"x" * (2 << 20)},
+        {"method": "PATCH", "content": pieces},
+        {"method": "POST", "files": {"f": b"data"}, "headers": {"Content-Type": "multipart/form-data; boundary=b"}},
+    ],
+    ids=["query", "path", "json", "empty", "large", "stream", "form"],
+)
+async def test_both_transports_send_the_same_bytes_and_give_the_same_reply(options):
+    async with serving() as wire:
+        for carrier in {}, {"http1": True}:
+            async with wire.client(**carrier) as http:
+                reply = await http.request(**{"url": "/"} | {k: v() if callable(v) else v for k, v in options.items()})
+            assert (reply.http_version, reply.reason_phrase, reply.text) == ("HTTP/1.1", "Fine", "hi")
+    ours, theirs = (sorted(request.split(b"\r\n")) for request in wire.requests)
+    assert ours == theirs
+
+
+@on_each_transport
+async def test_one_connection_and_one_cookie_jar_serve_request_after_request(carrier):
+    long = b"HTTP/1.1 302 Found\r\nLocation: /x\r\nSet-Cookie: a=1\r\nLink: %b\r\nContent-Length: 2\r\n\r\nhi"
+    async with serving(long % (b"x" * 20_000)) as wire, wire.client(**carrier) as http:
+        assert [(await http.request("POST", "/", json=1)).status_code for _ in range(3)] == [302, 200, 200]
+        assert [b"Cookie: a=1" in request for request in wire.requests] == [False, True, True]
+        assert len(wire.connections) == 1
+
+
+@on_each_transport
+@pytest.mark.parametrize("method", ["GET", "PUT", "DELETE", "POST"])
+async def test_a_request_lost_on_a_kept_connection_may_have_happened_and_is_not_sent_again(carrier, method):
+    async with serving(HI, HANG_UP) as wire, wire.client(**carrier) as http:
+        await http.request("GET", "/")
+        assert await outcome(http, method) == MAYBE
+        assert len(wire.requests) == 2
+
+
+@on_each_transport
+@pytest.mark.parametrize("parting", ["closed", "408"])
+async def test_a_connection_that_ended_while_the_loop_was_busy_is_not_used(carrier, parting):
+    async with serving() as wire, wire.client(**carrier) as http:
+        await http.request("GET", "/")
+        if parting == "408":
+            wire.connections[0].write(b"HTTP/1.1 408 Timeout\r\nContent-Length: 0\r\n\r\n")
+        else:
+            wire.connections[0].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+        assert (await http.request("POST", "/")).text == "hi"
+        assert (len(wire.requests), len(wire.connections)) == (2, 2)
+
+
+async def test_words_that_arrived_between_requests_are_no_reply_to_the_next():
+    async with serving(HI + HI.replace(b"200", b"404")) as wire, wire.client() as http:
+        assert [(await http.request("POST", "/")).status_code for _ in range(2)] == [200, 200]
+
+
+@on_each_transport
+@pytest.mark.parametrize(
+    "reply",
+    [b"SSH-2.0\r\n\r\n", HI[:-1], b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nh\r\n", SILENCE],
+    ids=["not HTTP", "cut", "cut chunks", "silent"],
+)
+async def test_a_broken_reply_may_have_happened_and_leaves_no_connection(carrier, reply):
+    async with serving(reply) as wire, wire.client(timeout=5 if reply else 0.05, **carrier) as http:
+        assert await outcome(http) == MAYBE
+        await until(lambda: not wire.open)
+        assert (await http.request("GET", "/", timeout=10)).text == "hi"
+
+
+@on_each_transport
+async def test_a_request_that_found_no_server_was_not_sent(carrier):
+    with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as mute:
+        closed.bind(("127.0.0.1", 0))
+        async with HttpClient(unavailable=Down, **carrier) as http:
+            for url in f"http://127.0.0.1:{closed.getsockname()[1]}", "ftp://127.0.0.1/", "/no/host", "http:///":
+                assert await outcome(http, url=url) == NOT_SENT
+            assert await outcome(http, url=f"https://127.0.0.1:{mute.getsockname()[1]}", timeout=0.05) == NOT_SENT
+
+
+@on_each_transport
+async def test_a_line_break_in_a_header_sends_nothing(carrier):
+    async with serving() as wire, wire.client(**carrier) as http:
+        await outcome(http, headers={"X-Name": "CANARY\r\nX-Admin: 1"})
+        assert (await http.request("GET", "/")).text == "hi"
+        assert len(wire.requests) == 1
+
+
+@on_each_transport
+async def test_a_reply_over_the_limit_is_dropped_unread_with_its_connection(carrier):
+    packed = gzip.compress(b"x" * 5000)
+    zipped = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: %d\r\n\r\n%b" % (len(packed), packed)
+    endless = b"HTTP/1.1 200 OK\r\nContent-Length: 999999999\r\n\r\n" + b"hi" * 3000
+    async with serving(zipped, endless) as wire, wire.client(max_bytes=4999, **carrier) as http:
+        for _ in range(2):
+            with pytest.raises(TooLarge):
+                await http.request("GET", "/")
+            await until(lambda: not wire.open)
+
+
+@on_each_transport
+async def test_only_a_server_that_the_environment_trusts_gets_the_request(carrier, monkeypatch, tmp_path):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    async with serving(tls=tls) as wire:
+        async with wire.client(**carrier) as http:
+            assert await outcome(http) == NOT_SENT
+        async with wire.client(verify=False, **carrier) as http:
+            await http.request("GET", "/unchecked")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+        async with wire.client(**carrier) as http:
+            assert await outcome(http, extensions={"sni_hostname": "localhost"}) == NOT_SENT
+            for _ in range(2):
+                await http.request("GET", "/trusted")
+    assert [request.split()[1] for request in wire.requests] == [b"/unchecked", b"/trusted", b"/trusted"]
+    assert len(wire.connections) == 2
+
+
+async def test_a_proxy_is_used_unless_the_environment_exempts_the_host(monkeypatch):
+    async def fetch(**options):
+        async with wire.client(**options) as http:
+            await http.request("GET", "/")
+        return len(proxy.requests), len(wire.requests)
+
+    async with serving() as proxy, serving() as wire:
+        assert await fetch(proxy=proxy.url) == (1, 0)
+        monkeypatch.setenv("HTTP_PROXY", proxy.url)
+        assert await fetch() == (2, 0)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        assert await fetch() == (2, 1)
+
+
+async def test_a_mock_installed_after_the_client_was_opened_gets_its_requests(request):
+    async with serving() as wire, wire.client() as http:
+        await http.request("GET", "/")
+        request.getfixturevalue("httpx_mock").add_response(text="mocked")
+        assert ((await http.request("GET", "/")).text, len(wire.requests)) == ("mocked", 1)
+
+
+async def test_the_options_of_an_httpx_client_apply():
+    seen = []
+
+    async def note(response):
+        seen.append(response.status_code)
+
+    moved = b"HTTP/1.1 307 Moved\r\nLocation: /there\r\nContent-Length: 2\r\n\r\nhi"
+    options = {"follow_redirects": True, "event_hooks": {"response": [note]}, "auth": httpx.BasicAuth("a", "b")}
+    async with serving(moved) as wire, wire.client(cookies={"c": "1"}, **options) as http:
+        await http.request("POST", "/", content=b"body")
+    assert seen == [307, 200]
+    assert all(part in wire.requests[1] for part in (b"POST /there", b"Basic YTpi", b"Cookie: c=1", b"body"))
