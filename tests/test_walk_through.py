@@ -1,0 +1,36 @@
+"""The manual's road from a new skill to its version 2, typed as it stands into a copy of this workspace."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from test_release_road import ROOT, copy_workspace
+
+MARKED = re.compile(r"tested in: tests/test_walk_through.py -->\n```sh\n(.*?)```", re.DOTALL)
+
+
+def test_a_new_skill_is_released_stopped_at_a_break_and_shipped_as_version_2(shell, monkeypatch):
+    page = (ROOT / "docs/releasing.md").read_text()
+    make, lock, damage, mend, move = MARKED.findall(page)
+    manifests = copy_workspace(Path.cwd())
+    shutil.copy(ROOT / "noxfile.py", ".")
+    # Installing this workspace has filled uv's cache.
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    shell("git init -b main && git config user.name Test && git config user.email test@example.com")
+    shell("git add --all && git commit -m 'chore: start'")
+    for name, manifest in manifests.items():
+        shell(f"git tag {name}-v{manifest['project']['version']}")
+
+    shell(f"set -e\n{make}{lock}")
+    assert shell("git tag --points-at=HEAD") == "skill-people-v1.0.0\n"
+
+    stopped = shell(f"set -e\n{damage}echo released", check=False)
+    assert re.search(r"```text\n(skill-people has .*?)```", page, re.DOTALL)[1] in stopped
+    assert not stopped.endswith("released\n")
+
+    consumer = re.search(r"^consumer\(\).*\n", lock, re.MULTILINE)[0]
+    moved = shell(f"set -e\n{consumer}{mend}{move}")
+    assert shell("git tag --points-at=HEAD") == "skill-people-v1.1.0\n"
+    assert re.findall(r'"skill":"people.greet","version":"(\d)', moved) == ["1", "2", "2"]
