@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 
 import psycopg
 import pytest
-from sqlalchemy import Engine, event, text
 
 from skill_core import Caller, Effect, InvalidInput, skill
 from skill_orchestrator import StoreDown
-from skill_orchestrator.store import locks, schema
+from skill_orchestrator.store import locks, migrations, schema
 from skill_orchestrator.store.location import locate
+from skill_orchestrator.store.session import Session
 from skill_orchestrator.store.store import Store
 from testbed.postgres import Postgres
 
@@ -61,16 +61,43 @@ async def test_rows_are_filtered_paged_and_pruned(host, store, monkeypatch):
     assert [(row["event"], row["note"][:6]) for row in await skills.audit.rows()] == [("prune", "5 rows")]
 
 
-async def test_calls_in_flight_share_commits(host, store):
-    skills, commits = await host(), []
-    await skills.call("shop.buy")
-    event.listen(Engine, "commit", listener := lambda connection: commits.append(True))
-    try:
-        results = await asyncio.gather(*(skills.call("shop.buy", idempotency_key=str(n)) for n in range(200)))
-    finally:
-        event.remove(Engine, "commit", listener)
+@pytest.fixture
+def commits(monkeypatch):
+    made, commit = [], Session.commit
+    monkeypatch.setattr(Session, "commit", lambda session, works: made.append(works) or commit(session, works))
+    return made
+
+
+async def test_calls_in_flight_share_commits(host, store, commits):
+    skills = await host()
+    results = await asyncio.gather(*(skills.call("shop.buy", idempotency_key=str(n)) for n in range(200)))
     assert all(result.ok for result in results)
     assert len(commits) < 100
+
+
+async def test_one_commit_stores_the_key_the_lock_and_the_row_before_a_write_runs(host, shop, store, commits):
+    skills, other = await host(), await host()
+    await skills.store.open()
+    commits.clear()
+    running = await shop.hold(skills, "shop.edit", idempotency_key="k")
+    assert len([works for works in commits if works]) == 1
+    tables = schema.keys, schema.locks, schema.audit
+    assert await other.store.run(lambda tx: [len(tx.rows(table.select())) for table in tables]) == [1, 1, 1]
+    shop.go.set()
+    assert (await running).ok
+
+
+async def test_a_known_key_is_answered_while_another_call_holds_its_lock(host, shop, store):
+    skills, other = await host(), await host()
+    await skills.call("shop.edit", idempotency_key="k")
+    running = await shop.hold(skills, "shop.edit")
+    for one in skills, other:
+        assert (await one.call("shop.edit", idempotency_key="k")).meta["replayed"]
+    waiting = [asyncio.create_task(one.call("shop.edit", idempotency_key="new")) for one in (skills, other)]
+    assert (await other.call("shop.edit", idempotency_key="late", timeout=0.2)).meta["applied"] == "no"
+    shop.go.set()
+    assert [result.value.number for result in await asyncio.gather(running, *waiting)] == [2, 3, 3]
+    assert ((await other.call("shop.edit", idempotency_key="late")).value.number, shop.most_inside) == (4, 1)
 
 
 async def test_faulty_work_fails_alone(store):
@@ -84,8 +111,8 @@ async def test_faulty_work_fails_alone(store):
 async def test_an_old_store_is_migrated_once_and_a_newer_one_refused(host, shop, store, monkeypatch):
     await (await host()).call("shop.buy", idempotency_key="k")
     with monkeypatch.context() as patch:
-        step = text("ALTER TABLE skills_locks ADD COLUMN extra TEXT")
-        patch.setattr(schema, "MIGRATIONS", [lambda connection: connection.execute(step)])
+        step = "ALTER TABLE skills_locks ADD COLUMN extra TEXT"
+        patch.setattr(migrations, "STEPS", [*migrations.STEPS, lambda tx, _: tx.cursor.execute(step) and []])
         for _ in range(2):
             assert (await (await host()).call("shop.buy", idempotency_key="k")).meta["replayed"]
     old = await host()
@@ -136,7 +163,7 @@ async def test_a_process_that_is_cut_off_keeps_its_lock_and_key_until_the_deadli
     await other.keys.settle("k", applied=False)
     assert (await other.call("shop.edit")).ok
     await other.store.run(locks.sweep)
-    assert await other.store.run(lambda tx: tx.execute(schema.locks.select()).all()) == []
+    assert await other.store.run(lambda tx: tx.rows(schema.locks.select())) == []
     shop.go.set()
     await shop.until(lambda: not shop.inside)
 

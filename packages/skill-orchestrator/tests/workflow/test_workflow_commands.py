@@ -38,10 +38,10 @@ def test_run_prints_the_usual_result_or_the_findings(cli, flow):
     assert "flow.yaml:3" in cli("run", "flow.yaml", terminal=True).stderr
 
 
-def test_a_run_in_memory_imports_neither_dbos_nor_the_store(flow):
+def test_a_run_in_memory_does_not_import_the_store(flow):
     line = [sys.executable, "-X", "importtime", "-m", "skill_orchestrator", "run", flow(*HELLO, **KEYS), "id=1"]
     imported = subprocess.run(line, capture_output=True, text=True, check=True).stderr
-    assert ("jmespath" in imported, "dbos" in imported, "sqlalchemy" in imported) == (True, False, False)
+    assert ("jmespath" in imported, "sqlalchemy" in imported) == (True, False)
 
 
 def test_a_dry_run_shows_the_steps_and_calls_nothing(cli, flow, ledger):

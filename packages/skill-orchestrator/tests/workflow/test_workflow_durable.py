@@ -1,8 +1,6 @@
 import asyncio
 import os
 import signal
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -249,9 +247,7 @@ async def test_a_frozen_worker_loses_its_run_only_when_its_lease_lapses(
     frozen = spawn("worker", "--lease", "3")
     await until(lambda: "read b" in ledger())
     # Stopped inside a transaction, it would keep SQLite's one writer's turn.
-    with closing(sqlite3.connect(f"{host.store.location.file}-runs", timeout=60)) as checkpoints:
-        checkpoints.execute("BEGIN IMMEDIATE")
-        await host.store.run(lambda _: (frozen.send_signal(signal.SIGSTOP), os.waitpid(frozen.pid, os.WUNTRACED)))
+    await host.store.run(lambda _: (frozen.send_signal(signal.SIGSTOP), os.waitpid(frozen.pid, os.WUNTRACED)))
     last_sign = datetime.fromisoformat((await workflows.runs.get("r")).updated)
     Path("hold-read-b").unlink()
     working = asyncio.create_task(workflows.runs.work())

@@ -1,16 +1,19 @@
 """What is saved before a step may start, and what a stint that has lost its run may still do."""
 
 import asyncio
-import threading
-from types import SimpleNamespace
+import json
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 
 import pytest
 
 from skill_core import Context, Effect, Retry, SkillError, skill
 from skill_core.hosting import call_of
 from skill_orchestrator import Orchestrator
-from skill_orchestrator.store import runs
+from skill_orchestrator.store import journals, runs
 from skill_orchestrator.workflow import Workflow, Workflows
+from skill_orchestrator.workflow.checkpoints import Checkpoints
 from skill_orchestrator.workflow.durable import Durable
 
 
@@ -21,44 +24,66 @@ def chain(*skills, **keys):
     return flow
 
 
-async def test_reads_go_on_while_the_journal_is_behind_and_a_write_waits_for_it(monkeypatch, until):
-    from dbos import DBOS
-
-    made, opened, write_stream = [], threading.Event(), DBOS.write_stream
-    monkeypatch.setattr(DBOS, "write_stream", lambda *arguments: opened.wait(60) and write_stream(*arguments))
+async def test_quick_reads_do_not_wait_for_the_journal_and_a_write_does(monkeypatch):
+    monkeypatch.setattr("skill_orchestrator.workflow.checkpoints.GATHER_SECONDS", 60)
     monkeypatch.setattr("skill_orchestrator.workflow.steps.QUICK_SECONDS", 60)
+    seen = []
 
-    @skill("probe.read", effect=Effect.READ)
-    async def read() -> None:
-        """Read."""
-        made.append("read")
+    async def look() -> None:
+        """Note which steps are saved."""
+        batches = await skills.store.run(lambda tx: journals.read(tx, runs.find(tx, "r")))
+        seen.append([label for batch in batches for label in json.loads(batch)])
 
-    @skill("probe.write", effect=Effect.WRITE)
-    async def write() -> None:
-        """Write."""
-        made.append("write" if opened.is_set() else "early write")
-
+    read, write = skill("probe.read", effect=Effect.READ)(look), skill("probe.write", effect=Effect.WRITE)(look)
     async with Orchestrator([read, write]) as skills:
-        running = asyncio.create_task(Workflows(skills).run(chain(read, read, write)))
-        await until(lambda: len(made) >= 2)
-        await asyncio.sleep(0.1)
-        opened.set()
-        assert ((await running).code, made) == ("ok", ["read", "read", "write"])
+        assert (await Workflows(skills).run(chain(read, read, write, read), run_id="r")).ok
+    assert seen == [[], [], ["s0", "s1"], ["s0", "s1", "s2"]]
 
 
-async def test_a_stint_that_was_taken_over_can_record_nothing_more(workflows, flow):
-    from skill_orchestrator.workflow.checkpoints import Checkpoints
+async def test_a_quick_read_is_saved_while_a_later_step_is_still_at_work(host, workflows, flow, until):
+    Path("hold-read-b").touch()
+    path = flow("a: {skill: ledger.read, with: {text: a}}", "b: {skill: ledger.read, with: {text: b}, needs: a}")
+    running = asyncio.create_task(workflows.run(path, run_id="r"))
+    saved = await until(lambda: host.store.run(lambda tx: (run := runs.find(tx, "r")) and journals.read(tx, run)))
+    Path("hold-read-b").unlink()
+    assert (json.loads(saved[0])["a"]["value"], (await running).code) == ("read:a", "ok")
 
-    await workflows.run(flow("a: {skill: ledger.write, with: {text: a}}"))
-    slow, new = (Checkpoints(SimpleNamespace(id="r", uid="u", stint=stint, void=0), None, None) for stint in (1, 2))
-    await slow.open()
+
+async def test_a_stint_that_was_taken_over_can_record_nothing_more(host, workflows, flow):
+    async def take_over():
+        run = await host.store.run(lambda tx: runs.take(tx, runs.find(tx, "r"), 30))
+        await (journal := Checkpoints(host.store, run, partial(asyncio.sleep, 0, True))).open()
+        return journal
+
+    _, queued = await workflows.prepare(flow("a: {skill: ledger.write, with: {text: a}}"))
+    await workflows.runs.start(queued, run_id="r", here=False)
+    slow = await take_over()
     slow.record("a", {"value": 1}, keyed=False)
-    assert await slow.saved()
-    await new.open()
+    assert await slow.admits(writes=True)
+    await take_over()
     slow.record("b", {"value": 2}, keyed=False)
-    assert (new.known, await slow.admits(writes=True)) == ({"a": {"value": 1}}, False)
-    await slow.close()
-    await new.close()
+    assert (await slow.admits(writes=True), (await take_over()).known) == (False, {"a": {"value": 1}})
+    slow.close()
+
+
+async def test_resuming_and_pruning_read_only_the_keys_of_that_run(host, workflows, flow):
+    path = flow("a: {skill: ledger.write, with: {text: a}}")
+    for id in "r", "r2", "R":
+        await workflows.run(path, run_id=id)
+
+    def work(tx):
+        """The steps of SQLite's virtual machine that it takes."""
+        steps, run = [], runs.find(tx, "r")
+        tx.cursor.connection.set_progress_handler(lambda: steps.append(1), 1)
+        assert (runs.claimed(tx, run), runs.nested(tx, run)) == ({"a"}, [])
+        tx.cursor.connection.set_progress_handler(None, 0)
+        return len(steps)
+
+    before = await host.store.run(work)
+    await asyncio.gather(*(host.call("people.get", {"id": 1}, idempotency_key=f"run:{n}:a") for n in range(300)))
+    assert await host.store.run(work) <= before
+    assert await workflows.runs.prune(datetime.now(UTC)) == 3
+    assert await host.keys.forget("run:") == 300
 
 
 async def test_a_holder_that_wakes_to_a_cancelled_run_starts_no_write(monkeypatch):

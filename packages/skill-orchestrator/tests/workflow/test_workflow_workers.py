@@ -63,7 +63,7 @@ async def test_no_run_is_lost_no_write_is_made_twice_and_no_result_is_swapped(fl
 
             await until(all_done, 180)
             results = {run.run_id: run.value for run in await runs.latest(limit=RUNS + 1)}
-            stints = await skills.store.run(lambda tx: tx.execute(table.select()).all())
+            stints = await skills.store.run(lambda tx: tx.rows(table.select()))
         for worker in workers:
             worker.kill()
 

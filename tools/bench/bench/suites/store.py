@@ -9,6 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
+from unittest.mock import patch
 
 from sqlalchemy import Engine, event
 
@@ -16,6 +17,7 @@ from bench.race import US, race
 from skill_core import Effect, skill
 from skill_core.hosting import in_thread
 from skill_orchestrator import Orchestrator
+from skill_orchestrator.store.session import Session
 from testbed.postgres import Postgres
 
 IN_FLIGHT = 32
@@ -35,9 +37,13 @@ def slow_commits(seconds: float) -> Iterator[None]:
     def wait(_: object) -> None:
         time.sleep(seconds)
 
+    def slowly(session: Session, works: Any, commit: Any = Session.commit) -> Any:
+        return (commit(session, works), wait(session))[0]
+
     event.listen(Engine, "commit", wait)
     try:
-        yield
+        with patch.object(Session, "commit", slowly):
+            yield
     finally:
         event.remove(Engine, "commit", wait)
 

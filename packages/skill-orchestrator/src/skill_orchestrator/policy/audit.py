@@ -29,12 +29,12 @@ def recording(store: Store, skill: Skill, policy: Policy, inner: Handler) -> Han
 
     async def handler(call: Call) -> Result:
         ticket, row = ticket_of(call), _row(call)
-        guarded = guard and not _is_deliberate(call)
+        guarded, admit = guard and not _is_deliberate(call), ticket.admit
         # Until the call ends, its duration is the longest it may take, which is when a doubt would begin.
         opening = {"outcome": audit.RUNNING, "applied": _applied(call, "unknown"), "duration_ms": call.remaining * 1000}
 
         def begin(transaction: Transaction) -> bool:
-            if ticket.admit and not ticket.admit(transaction):
+            if admit and not admit(transaction):
                 return False
             if ticket.approval and not approvals.spend(transaction, ticket.approval, ticket.id):
                 return False

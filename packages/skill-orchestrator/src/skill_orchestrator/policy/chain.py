@@ -57,11 +57,10 @@ class Chain:
         audited, locked = is_audited(skill, policy), skill.writes and skill.touches and not is_workflow(skill)
         if skill.writes:
             handler = self._counting_writes(skill, handler)
-        recorder = None
         if audited:
             from skill_orchestrator.policy.audit import recording
 
-            handler = recorder = recording(self.store, skill, policy, handler)
+            handler = recording(self.store, skill, policy, handler)
         if locked or policy.concurrency or needs_approval(skill, policy):
             handler = still_on(self.switches, skill, handler)
         if policy.breaker:
@@ -71,10 +70,11 @@ class Chain:
         if locked:
             from skill_orchestrator.policy.lock import locking
 
-            handler = locking(self.store, self._lines, skill.touches or "", handler)
-        handler = self._shedding_load(skill, policy, handler)
+            handler = locking(self.store, self._lines, skill.touches or "", audited, handler)
+        unshed, handler = handler, self._shedding_load(skill, policy, handler)
         if audited or locked:
-            keyed = self._keyed(skill, policy, handler, handler is recorder and not needs_approval(skill, policy))
+            unhindered = handler is unshed and not (policy.breaker or needs_approval(skill, policy))
+            keyed = self._keyed(skill, policy, handler, audited and unhindered)
             return keyed, keyed
         return handler, self._keyed_on_demand(skill, policy, handler)
 

@@ -55,17 +55,24 @@ def replaying(store: Store, policy: Policy, lines: Lines, look_first: bool, inne
 def claiming(store: Store, policy: Policy, with_audit: bool, inner: Handler) -> Handler:
     """Claim the key, and keep the result under it. A failure in which nothing happened frees it.
 
-    `with_audit` says that the audit step comes next. A new key is then claimed in the same commit as the row.
+    `with_audit` says that no step before the audit's refuses a call. A new key is then claimed in the row's commit.
     """
 
     async def claim_and_run(call: Call, claim: keys.Claim) -> tuple[Result, bool]:
         if with_audit:
-            ticket = ticket_of(call)
-            ticket.admit = lambda transaction: keys.take(transaction, claim) is None
+            ticket, found = ticket_of(call), None
+
+            def admit(transaction: Transaction) -> bool:
+                nonlocal found
+                return (found := keys.take(transaction, claim)) is None
+
+            ticket.admit = admit
             result = await inner(call)
             if not ticket.turned_back:
                 return result, True
             ticket.admit, ticket.turned_back = None, False
+            if found is not None and found.state != "running":
+                return _replay(call, found), False
         earlier = await _earlier(store, call, claim, keys.take)
         return (await inner(call), True) if earlier is None else (earlier, False)
 

@@ -52,9 +52,9 @@ class Ticket:
     fingerprint = ""
     # The approval that this call is to spend.
     approval: str | None = None
-    # Work that shares the commit of the audit row. The call goes on only if it returns True.
+    # A claim or a lock that is to share the commit of the audit row. The call goes on only if it returns True.
     admit: "Callable[[Transaction], bool] | None" = None
-    # Set where, at that commit, the call turns out to need an approval that it lacks, or is not admitted.
+    # Set where the call turns out to need an approval that it lacks, or is not admitted.
     turned_back = False
     recorded = False
     # The locks and slots that it holds, which its nested calls re-enter.

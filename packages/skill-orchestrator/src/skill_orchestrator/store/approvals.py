@@ -4,15 +4,29 @@ import json
 import secrets
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, func, or_, select
+from sqlalchemy import Select, bindparam, func, or_, select
 
 from skill_orchestrator.store import audit
 from skill_orchestrator.store.schema import approvals
-from skill_orchestrator.store.transaction import Transaction
+from skill_orchestrator.store.transaction import Row, Transaction
 
 MAX_PENDING = 1000
+
+UNEXPIRED = or_(approvals.c.expires.is_(None), approvals.c.expires > bindparam("now"))
+_THIS = approvals.c.id == bindparam("request")
+_SPENT_ON = approvals.c.spent_by == bindparam("call")
+_WAITING = select(func.count().label("waiting")).where(
+    approvals.c.caller == bindparam("caller"), approvals.c.state == "pending", UNEXPIRED
+)
+_ADD = approvals.insert().returning(approvals)
+_DECIDE = approvals.update().where(_THIS).returning(approvals)
+_SPEND = approvals.update().where(_THIS, approvals.c.state == "approved", UNEXPIRED)
+_GIVE_BACK = approvals.update().where(_THIS, _SPENT_ON).values(state="approved", spent_by=None)
+_DROP = approvals.delete().where(_THIS)
+_DROP_SPENT = _DROP.where(_SPENT_ON)
 
 
 @dataclass(frozen=True)
@@ -33,19 +47,20 @@ class ApprovalRequest:
         return asdict(self)
 
 
-def _request(row: Row[Any]) -> ApprovalRequest:
+def _request(row: Row) -> ApprovalRequest:
     times = audit.moment(row.at), audit.moment(row.expires)
     arguments = json.loads(row.arguments)
     return ApprovalRequest(row.id, row.caller, row.skill, row.version, arguments, row.reason, row.state, *times)
 
 
-def _live(transaction: Transaction) -> ColumnElement[bool]:
-    return or_(approvals.c.expires.is_(None), approvals.c.expires > transaction.now) & (approvals.c.state != "spent")
+@cache
+def _live_by(*columns: str) -> Select[Any]:
+    query = select(approvals).filter_by(**{name: bindparam(name) for name in columns})
+    return query.where(UNEXPIRED, approvals.c.state != "spent").order_by(approvals.c.at)
 
 
-def _find(transaction: Transaction, **equal: str) -> list[Row[Any]]:
-    query = select(approvals).filter_by(**equal).where(_live(transaction)).order_by(approvals.c.at)
-    return list(transaction.execute(query))
+def _find(transaction: Transaction, **equal: str) -> list[Row]:
+    return transaction.rows(_live_by(*equal), {**equal, "now": transaction.now})
 
 
 def find(transaction: Transaction, **equal: str) -> list[ApprovalRequest]:
@@ -58,12 +73,10 @@ def ask(transaction: Transaction, wish: Mapping[str, Any]) -> ApprovalRequest | 
     # Another version may fill in other defaults than the approver saw.
     if known := find(transaction, caller=wish["caller"], fingerprint=wish["fingerprint"], version=wish["version"]):
         return known[0]
-    waiting = select(func.count()).select_from(approvals).filter_by(caller=wish["caller"], state="pending")
-    if transaction.execute(waiting.where(_live(transaction))).scalar_one() >= MAX_PENDING:
+    if transaction.rows(_WAITING, {"caller": wish["caller"], "now": transaction.now})[0].waiting >= MAX_PENDING:
         return None
     row = {**wish, "id": secrets.token_hex(6), "state": "pending", "at": transaction.now}
-    transaction.execute(approvals.insert(), row | {"expires": _expiry(transaction, wish["ttl"])})
-    return find(transaction, id=row["id"])[0]
+    return _request(transaction.first(_ADD, row | {"expires": _expiry(transaction, wish["ttl"])}))
 
 
 def _expiry(transaction: Transaction, ttl: float | None) -> float | None:
@@ -73,11 +86,10 @@ def _expiry(transaction: Transaction, ttl: float | None) -> float | None:
 def decide(transaction: Transaction, id: str, state: str, by: str) -> ApprovalRequest | None:
     """Approve or deny, which starts the request's time anew. None if there is no such request."""
     for row in _find(transaction, id=id):
-        expires = _expiry(transaction, row.ttl)
-        transaction.execute(approvals.update().filter_by(id=id).values(state=state, expires=expires))
         what = {"skill": row.skill, "version": row.version, "fingerprint": row.fingerprint, "approval_id": id}
         audit.record(transaction, "approval", caller=by, outcome=state, note=f"asked by {row.caller}", **what)
-        return find(transaction, id=id)[0]
+        decision = {"request": id, "state": state, "expires": _expiry(transaction, row.ttl)}
+        return _request(transaction.first(_DECIDE, decision))
     return None
 
 
@@ -86,16 +98,16 @@ def answer(transaction: Transaction, id: str, approved: bool, by: str) -> None:
     if _find(transaction, id=id, state="pending"):
         decide(transaction, id, "approved" if approved else "denied", by)
         if not approved:
-            transaction.execute(approvals.delete().filter_by(id=id))
+            transaction.execute(_DROP, {"request": id})
 
 
 def spend(transaction: Transaction, id: str, call: str) -> bool:
     """False if it has expired, was withdrawn, or went to another call."""
-    statement = approvals.update().filter_by(id=id, state="approved").where(_live(transaction))
-    return bool(transaction.execute(statement.values(state="spent", spent_by=call)).rowcount)
+    return bool(
+        transaction.execute(_SPEND, {"request": id, "now": transaction.now, "state": "spent", "spent_by": call})
+    )
 
 
 def conclude(transaction: Transaction, id: str, call: str, used: bool) -> None:
     """Drop an approval that this call spent, with its arguments; or give it back, if it was not used after all."""
-    statement = approvals.delete() if used else approvals.update().values(state="approved", spent_by=None)
-    transaction.execute(statement.filter_by(id=id, spent_by=call))
+    transaction.execute(_DROP_SPENT if used else _GIVE_BACK, {"request": id, "call": call})

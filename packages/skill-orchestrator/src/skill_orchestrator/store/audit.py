@@ -55,7 +55,7 @@ def record(transaction: Transaction, event: str, **row: Any) -> None:
 def in_doubt(transaction: Transaction, caller: str, fingerprint: str, seconds: float) -> bool:
     """Whether this very call lately ended with an unknown outcome, or died with its process."""
     values = {"caller": caller, "fingerprint": fingerprint, "since": transaction.now - seconds}
-    found = transaction.execute(_IN_DOUBT, values).all()
+    found = transaction.rows(_IN_DOUBT, values)
     return any(row.outcome != RUNNING or not transaction.is_alive(row.owner) for row in found)
 
 
@@ -66,9 +66,9 @@ def _stretch(
     id = audit.c.id
     within = [] if after is None else [id < after if newest_first else id > after]
     query = select(id).where(*within).order_by(id.desc() if newest_first else id).offset(STRETCH - 1).limit(1)
-    if (edge := transaction.execute(query).scalar()) is not None:
-        within.append(id >= edge if newest_first else id <= edge)
-    return within, edge
+    if (edge := transaction.first(query)) is None:
+        return within, None
+    return [*within, id >= edge.id if newest_first else id <= edge.id], edge.id
 
 
 def page(
@@ -95,7 +95,7 @@ def page(
         query = query.where(audit.c.at < until)
     within, edge = _stretch(transaction, after, newest_first)
     query = query.where(*within).order_by(audit.c.id.desc() if newest_first else audit.c.id).limit(limit)
-    rows = [dict(row) for row in transaction.execute(query).mappings().all()]
+    rows = [row._asdict() for row in transaction.rows(query)]
     for row in rows:
         row["at"], owner = moment(row["at"]), row.pop("owner")
         if row["outcome"] == RUNNING and not transaction.is_alive(owner):
@@ -108,7 +108,7 @@ def prune(
 ) -> tuple[int, str | None]:
     """Delete the older rows of one stretch, and keep the count in the row `id`. Returns it, and where to go on."""
     within, edge = _stretch(transaction, after)
-    count += transaction.execute(audit.delete().where(*within, audit.c.at < before, audit.c.id != id)).rowcount
+    count += transaction.execute(audit.delete().where(*within, audit.c.at < before, audit.c.id != id))
     note = f"{count} rows before {moment(before)}"
     record(transaction, "prune", id=id, caller=by, skill="*", outcome="ok", note=note)
     return count, edge

@@ -7,12 +7,13 @@ import fcntl
 import os
 import sqlite3
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
-from sqlalchemy import Connection, NullPool, create_engine, text
+from sqlalchemy import Dialect, make_url
 
-from skill_orchestrator.store.location import POSTGRES_OPTIONS, private
+from skill_orchestrator.store.location import connect_postgres, private
 
 BUSY_SECONDS = 10
 
@@ -20,29 +21,39 @@ BUSY_SECONDS = 10
 class Database(Protocol):
     # Whether an owner's lock ends with its connection too, so that a living process can seem dead.
     is_remote: bool
+    # Starts a transaction that no other overlaps, so that reading and then writing is safe.
+    begin: str
+    dialect: Dialect
 
-    def connect(self) -> Connection: ...
+    def connect(self) -> Any:
+        """A connection of the driver, which starts no transaction by itself."""
 
-    def begin(self, connection: Connection) -> None:
-        """Start a transaction that no other overlaps, so that reading and then writing is safe."""
+    def is_outage(self, connection: Any, error: Exception) -> bool:
+        """Whether the database is at fault, and not the statement."""
 
-    def is_alive(self, connection: Connection, owner: int) -> bool: ...
+    def has_table(self, cursor: Any, name: str) -> bool: ...
+
+    def is_alive(self, cursor: Any, owner: int) -> bool: ...
 
     def close(self) -> None: ...
 
 
+@cache
+def _dialect(name: str, paramstyle: str) -> Dialect:
+    return make_url(f"{name}://").get_dialect()(paramstyle=paramstyle)  # type: ignore[call-arg]
+
+
 class Sqlite:
     is_remote = False
+    begin = "BEGIN IMMEDIATE"
 
     def __init__(self, file: Path, owner: int) -> None:
         self._file, self._owner = file, owner
         self._owners = Path(f"{file}-owners")
         self._presence: ExitStack | None = None
+        self.dialect = _dialect("sqlite", "named")
 
-    def connect(self) -> Connection:
-        return create_engine("sqlite://", creator=self._open, poolclass=NullPool).connect()
-
-    def _open(self) -> sqlite3.Connection:
+    def connect(self) -> sqlite3.Connection:
         self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
         self._owners.mkdir(0o700, exist_ok=True)
         with ExitStack() as stack:
@@ -75,10 +86,13 @@ class Sqlite:
             self._presence.callback(mine.unlink, missing_ok=True)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
 
-    def begin(self, connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    def is_outage(self, connection: Any, error: Exception) -> bool:
+        return isinstance(error, sqlite3.OperationalError | sqlite3.InterfaceError | sqlite3.InternalError)
 
-    def is_alive(self, connection: Connection, owner: int) -> bool:
+    def has_table(self, cursor: Any, name: str) -> bool:
+        return bool(cursor.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [name]).fetchall())
+
+    def is_alive(self, cursor: Any, owner: int) -> bool:
         return _is_held(self._owners / str(owner))
 
     def close(self) -> None:
@@ -101,8 +115,7 @@ class Postgres:
     is_remote = True
 
     # The two-number form of an advisory lock never meets the one-number form, which owners use.
-    _TURN = text("SELECT pg_advisory_xact_lock(1936419180, 1)")
-    _IS_FREE = text("SELECT pg_try_advisory_xact_lock(:owner)")
+    begin = "BEGIN; SELECT pg_advisory_xact_lock(1936419180, 1)"
     # A replica that freezes or vanishes must not keep the turn, or seem alive for long.
     _SESSION = f"""
         SET lock_timeout = '{BUSY_SECONDS}s'; SET idle_in_transaction_session_timeout = '{BUSY_SECONDS}s';
@@ -112,24 +125,29 @@ class Postgres:
 
     def __init__(self, url: str, owner: int) -> None:
         self._url, self._owner = url, owner
+        self.dialect = _dialect("postgresql+psycopg", "pyformat")
 
-    def connect(self) -> Connection:
+    def connect(self) -> Any:
+        connection = connect_postgres(self._url)
+        try:
+            connection.execute(f"{self._SESSION}; SELECT pg_advisory_lock_shared({self._owner})")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def is_outage(self, connection: Any, error: Exception) -> bool:
         import psycopg
 
-        def open_session() -> object:
-            options = POSTGRES_OPTIONS | psycopg.conninfo.conninfo_to_dict(self._url)
-            session = psycopg.connect(psycopg.conninfo.make_conninfo(**options))  # type: ignore[arg-type]
-            session.execute(f"{self._SESSION}; SELECT pg_advisory_lock_shared({self._owner})")
-            session.commit()
-            return session
+        # The last is what a server says that has become a standby.
+        outages = psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError
+        return isinstance(error, outages) or connection.closed
 
-        return create_engine("postgresql+psycopg://", creator=open_session, poolclass=NullPool).connect()
+    def has_table(self, cursor: Any, name: str) -> bool:
+        return cursor.execute("SELECT to_regclass(%s)", [name]).fetchone()[0] is not None
 
-    def begin(self, connection: Connection) -> None:
-        connection.execute(self._TURN)
-
-    def is_alive(self, connection: Connection, owner: int) -> bool:
-        return not connection.scalar(self._IS_FREE, {"owner": owner})
+    def is_alive(self, cursor: Any, owner: int) -> bool:
+        return not cursor.execute("SELECT pg_try_advisory_xact_lock(%s::bigint)", [owner]).fetchone()[0]
 
     def close(self) -> None:
         """The lock has ended with the session."""

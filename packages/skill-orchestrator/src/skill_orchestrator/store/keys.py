@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, select
 
 from skill_orchestrator.store import audit
 from skill_orchestrator.store.schema import insert_or, keys
@@ -46,7 +46,7 @@ class Earlier(NamedTuple):
 
 def find(transaction: Transaction, claim: Claim) -> Earlier | None:
     """None if this call may run."""
-    row = transaction.execute(_FIND, claim.mine).first()
+    row = transaction.first(_FIND, {"of": claim.caller, "named": claim.key})
     if row is None or (row.expires is not None and row.expires <= transaction.now):
         return None
     if row.fingerprint != claim.fingerprint:
@@ -62,7 +62,7 @@ def take(transaction: Transaction, claim: Claim) -> Earlier | None:
     """Claim the key, unless `find` has an answer."""
     row = claim._asdict() | _CLAIMED | {"owner": transaction.owner, "at": transaction.now}
     # No deferred change adds a key, so none could make this fail.
-    if transaction.execute_now(_ADD, row).rowcount:
+    if transaction.execute_now(_ADD, row):
         return None
     if (earlier := find(transaction, claim)) is None:
         transaction.execute(_REPLACE, row)
@@ -87,13 +87,13 @@ def unsettled(transaction: Transaction, key: str | None = None, caller: str | No
     return [
         {"key": row.key, "caller": row.caller, "skill": row.skill, "version": row.version}
         | {"fingerprint": row.fingerprint, "at": audit.moment(row.at), "call": row.call}
-        for row in transaction.execute(query).all()
+        for row in transaction.rows(query)
         if row.state == "failed" or not transaction.is_alive(row.owner)
     ]
 
 
 def _row_of(transaction: Transaction, found: Mapping[str, Any]) -> Any:
-    return transaction.execute(_FIND, {"of": found["caller"], "named": found["key"]}).first()
+    return transaction.first(_FIND, {"of": found["caller"], "named": found["key"]})
 
 
 def seconds_left(transaction: Transaction, found: Mapping[str, Any]) -> float:
@@ -117,6 +117,5 @@ def settle(transaction: Transaction, found: Mapping[str, Any], state: str | None
 
 
 def forget(transaction: Transaction, prefix: str, caller: str | None) -> int:
-    # LIKE would ignore case on SQLite.
-    statement = keys.delete().where(func.substr(keys.c.key, 1, len(prefix)) == prefix)
-    return transaction.execute(statement if caller is None else statement.filter_by(caller=caller)).rowcount
+    statement = keys.delete().where(keys.c.key.startswith(prefix, autoescape=True))
+    return transaction.execute(statement if caller is None else statement.filter_by(caller=caller))

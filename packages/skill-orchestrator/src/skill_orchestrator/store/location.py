@@ -1,15 +1,16 @@
-"""Where the store is. This imports none of its libraries."""
+"""Where the store is. Its libraries are imported only to connect."""
 
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from skill_core import NotConfigured, add_secret, skills_home
 from skill_core.hosting import protect
 
 _SQLITE = "sqlite:///"
 # A server that has gone away is noticed within seconds, where the system's default is hours.
-POSTGRES_OPTIONS = {"connect_timeout": 3, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
+_POSTGRES_OPTIONS = {"connect_timeout": 3, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
 
 
 class StoreDown(NotConfigured):
@@ -40,6 +41,13 @@ def locate(url: str | None, folder: Path = Path()) -> Location:
     file = Path(os.path.realpath(folder / Path(path).expanduser()))
     protect(file)
     return Location(file)
+
+
+def connect_postgres(url: str) -> Any:
+    import psycopg
+
+    options: Any = _POSTGRES_OPTIONS | psycopg.conninfo.conninfo_to_dict(url)
+    return psycopg.connect(autocommit=True, **options)
 
 
 def private(path: str, flags: int) -> int:

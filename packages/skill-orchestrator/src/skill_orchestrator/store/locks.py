@@ -12,7 +12,7 @@ _RELEASE = locks.delete().where(locks.c.name == bindparam("name"), locks.c.call 
 
 def take(transaction: Transaction, name: str, call: str, until: float) -> bool:
     """False while another call may be holding it."""
-    holder = transaction.execute(_HOLDER, {"name": name}).first()
+    holder = transaction.first(_HOLDER, {"name": name})
     if holder is not None and transaction.may_be_running(holder.owner, holder.until):
         return False
     transaction.defer(_TAKE, {"name": name, "call": call, "owner": transaction.owner, "until": until})
@@ -25,6 +25,6 @@ def release(transaction: Transaction, name: str, call: str) -> None:
 
 def sweep(transaction: Transaction) -> None:
     """Drop those that dead processes left."""
-    for row in transaction.execute(select(locks).where(locks.c.until < transaction.now)).all():
+    for row in transaction.rows(select(locks).where(locks.c.until < transaction.now)):
         if not transaction.may_be_running(row.owner, row.until):
             transaction.execute(_RELEASE, {"name": row.name, "call": row.call})

@@ -4,14 +4,14 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sqlalchemy import Row, bindparam, func, or_, select
+from sqlalchemy import Column, ColumnElement, bindparam, or_, select
 
 from skill_orchestrator.store import approvals
 from skill_orchestrator.store.schema import approvals as requests
 from skill_orchestrator.store.schema import keys, runs
-from skill_orchestrator.store.transaction import Transaction
+from skill_orchestrator.store.transaction import Row, Transaction
 
-Run = Row[Any]
+Run = Row
 
 FINAL = "done", "failed", "cancelled"
 # How long a finished run's result is kept for a caller who was told to wait, and may repeat the call.
@@ -19,9 +19,51 @@ OWED_SECONDS = 600
 # What `owed` starts with until the call that began the run has returned. If its process dies, that stays.
 AWAITED = "awaited:"
 
-_FIND = select(runs).where(runs.c.id == bindparam("run"))
-_CHANGE = runs.update().where(runs.c.id == bindparam("run"), runs.c.stint == bindparam("of"))
-_WISH = select(runs.c.wish).where(runs.c.id == bindparam("run"), runs.c.stint == bindparam("of"))
+
+def _within(column: Column[str]) -> ColumnElement[bool]:
+    """Whether it begins with the prefix that `_bounds` is given. Unlike LIKE, this always goes by the index."""
+    return (column >= bindparam("low")) & (column < bindparam("high"))
+
+
+def _bounds(prefix: str) -> dict[str, str]:
+    return {"low": prefix, "high": prefix[:-1] + chr(ord(prefix[-1]) + 1)}
+
+
+_THIS = runs.c.id == bindparam("run")
+_THIS_STINT = _THIS & (runs.c.stint == bindparam("of"))
+_CALLERS = runs.c.caller == bindparam("caller")
+_ITS_KEYS = (keys.c.caller == bindparam("caller")) & _within(keys.c.key)
+
+_ADD = runs.insert().returning(runs)
+_FIND = select(runs).where(_THIS)
+_CHANGE = runs.update().where(_THIS_STINT)
+_CHANGED = _CHANGE.returning(runs)
+_SET = runs.update().where(_THIS)
+_WISH = select(runs.c.wish).where(_THIS_STINT)
+_KEYED = select(runs).where(runs.c.owed == bindparam("mark"), _CALLERS).order_by(runs.c.at.desc()).limit(1)
+_OWED = select(runs).where(
+    runs.c.owed.in_([bindparam("mark"), bindparam("awaited")]),
+    _CALLERS,
+    runs.c.status != "cancelled",
+    or_(runs.c.status.not_in(FINAL), runs.c.updated > bindparam("since")),
+    or_(runs.c.owed == bindparam("mark"), runs.c.stint > 1, runs.c.owner != bindparam("owner")),
+)
+_UNDECIDED = select(requests.c.id).where(
+    requests.c.id == runs.c.approval, requests.c.state == "pending", approvals.UNEXPIRED
+)
+_LAPSED = runs.c.status.in_(["queued", "running"]) & (runs.c.lease <= bindparam("now"))
+_DUE = (
+    select(runs)
+    .where(_LAPSED | ((runs.c.status == "waiting") & ~_UNDECIDED.exists()))
+    .order_by(runs.c.lease)
+    .limit(bindparam("limit"))
+)
+_NESTED = select(runs).where(_within(runs.c.id), runs.c.status.not_in(FINAL))
+_SET_ASIDE = runs.update().where(_within(runs.c.id)).values(id=runs.c.id + bindparam("suffix"))
+_BEGUN_KEYS = select(keys.c.key).where(_ITS_KEYS)
+_BEGUN_RUNS = select(runs.c.id).where(_CALLERS, _within(runs.c.id))
+_REMOVE_KEYS = keys.delete().where(_ITS_KEYS)
+_REMOVE = runs.delete().where(_THIS)
 
 
 def key_prefix(id: str) -> str:
@@ -30,16 +72,13 @@ def key_prefix(id: str) -> str:
 
 
 def find(transaction: Transaction, id: str) -> Run | None:
-    return transaction.execute(_FIND, {"run": id}).first()
+    return transaction.first(_FIND, {"run": id})
 
 
 def find_owed(transaction: Transaction, caller: str, fingerprint: str) -> Run | None:
     """The run that the same call started, if its caller has not been told how it ended and no longer waits."""
-    open_or_recent = or_(runs.c.status.not_in(FINAL), runs.c.updated > transaction.now - OWED_SECONDS)
-    elsewhere = or_(runs.c.stint > 1, runs.c.owner != transaction.owner)
-    same = or_(runs.c.owed == fingerprint, (runs.c.owed == AWAITED + fingerprint) & elsewhere)
-    query = select(runs).filter_by(caller=caller).where(same, open_or_recent, runs.c.status != "cancelled")
-    for run in transaction.execute(query).all():
+    values = {"caller": caller, "mark": fingerprint, "awaited": AWAITED + fingerprint, "owner": transaction.owner}
+    for run in transaction.rows(_OWED, values | {"since": transaction.now - OWED_SECONDS}):
         if run.owed == fingerprint or run.stint > 1 or not transaction.is_alive(run.owner):
             return run
     return None
@@ -47,23 +86,22 @@ def find_owed(transaction: Transaction, caller: str, fingerprint: str) -> Run | 
 
 def find_keyed(transaction: Transaction, caller: str, mark: str, ttl: float | None) -> Run | None:
     """The run that a call with the same idempotency key started, unless it ended longer ago than a key is kept."""
-    query = select(runs).filter_by(owed=mark, caller=caller).order_by(runs.c.at.desc())
-    run = transaction.execute(query.limit(1)).first()
+    run = transaction.first(_KEYED, {"mark": mark, "caller": caller})
     return None if run and ttl and run.status in FINAL and run.updated <= transaction.now - ttl else run
 
 
 def add(transaction: Transaction, row: Mapping[str, Any]) -> Run:
     times = dict.fromkeys(["at", "updated", "lease"], transaction.now)
-    return transaction.execute(runs.insert().returning(runs), {**row, **times, "status": "queued", "stint": 0}).one()
+    return transaction.first(_ADD, {**row, **times, "status": "queued", "stint": 0, "void": 0})
 
 
 def change(transaction: Transaction, run: Run, **values: Any) -> Run | None:
     """None if a later stint has begun."""
     values |= {"run": run.id, "of": run.stint, "updated": transaction.now}
-    return transaction.execute(_CHANGE.returning(runs), values).first()
+    return transaction.first(_CHANGED, values)
 
 
-def is_held(transaction: Transaction, run: Any) -> bool:
+def is_held(transaction: Transaction, run: Run) -> bool:
     """Whether a live process is working on it."""
     return bool(run.status == "running" and run.lease > transaction.now and transaction.is_alive(run.owner))
 
@@ -76,19 +114,19 @@ def take(transaction: Transaction, run: Run, lease: float) -> Run:
 
 def take_due(transaction: Transaction, limit: int, lease: float) -> list[Run]:
     """Take the runs that are queued, whose lease has lapsed, or whose approval has been decided."""
-    live = or_(requests.c.expires.is_(None), requests.c.expires > transaction.now)
-    undecided = select(requests.c.id).where(requests.c.id == runs.c.approval, requests.c.state == "pending", live)
-    free = runs.c.status.in_(["queued", "running"]) & (runs.c.lease <= transaction.now)
-    due = select(runs).where(free | ((runs.c.status == "waiting") & ~undecided.exists()))
-    return [take(transaction, run, lease) for run in transaction.execute(due.order_by(runs.c.lease).limit(limit)).all()]
+    return [take(transaction, run, lease) for run in transaction.rows(_DUE, {"now": transaction.now, "limit": limit})]
 
 
 def renew(transaction: Transaction, run: Run, lease: float, steps: Mapping[str, str]) -> str | None:
-    """Extend the lease, and say what is wished of the stint: pause, cancel, or release if it has lost the run."""
-    mine = {"run": run.id, "of": run.stint}
+    """Extend the lease, and say what is wished of the stint."""
     news = {"lease": transaction.now + lease, "updated": transaction.now, "steps": json.dumps(steps)}
-    transaction.execute(_CHANGE, mine | news)
-    found = transaction.execute(_WISH, mine).first()
+    transaction.execute(_CHANGE, {"run": run.id, "of": run.stint, **news})
+    return wish_for(transaction, run)
+
+
+def wish_for(transaction: Transaction, run: Run) -> str | None:
+    """What is wished of this stint: pause, cancel, or release if it has lost the run."""
+    found = transaction.first(_WISH, {"run": run.id, "of": run.stint})
     return found.wish if found else "release"
 
 
@@ -100,49 +138,42 @@ def withdraw_requests(transaction: Transaction, ids: Collection[str], by: str) -
 def claimed(transaction: Transaction, run: Run) -> set[str]:
     """The steps that earlier stints began, by their keys and by the runs of nested workflows."""
     labels = set()
-    for column, prefix in (keys.c.key, key_prefix(run.id)), (runs.c.id, f"{run.id}/"):
-        query = select(column).where(column.table.c.caller == run.caller, func.substr(column, 1, len(prefix)) == prefix)
-        labels |= {name.removeprefix(prefix) for name in transaction.execute(query).scalars()}
+    for query, prefix in (_BEGUN_KEYS, key_prefix(run.id)), (_BEGUN_RUNS, f"{run.id}/"):
+        found = transaction.rows(query, {"caller": run.caller, **_bounds(prefix)})
+        labels |= {name.removeprefix(prefix) for (name,) in found}
     return labels
 
 
 def nested(transaction: Transaction, run: Run) -> list[Run]:
     """The runs within this one that have not ended."""
-    within = func.substr(runs.c.id, 1, len(run.id) + 1) == f"{run.id}/"
-    going = runs.c.status.in_(["queued", "running", "waiting", "paused", "unknown"])
-    return list(transaction.execute(select(runs).where(going, within)))
+    return transaction.rows(_NESTED, _bounds(f"{run.id}/"))
 
 
 def set_nested_aside(transaction: Transaction, run: Run) -> None:
     """Free the ids of the runs within one that begins again."""
-    within = func.substr(runs.c.id, 1, len(run.id) + 1) == f"{run.id}/"
-    transaction.execute(runs.update().where(within).values(id=runs.c.id + f"~{run.stint}"))
+    transaction.execute(_SET_ASIDE, {"suffix": f"~{run.stint}", **_bounds(f"{run.id}/")})
 
 
-def latest(transaction: Transaction, limit: int, **equal: str | None) -> list[Run]:
+def latest(transaction: Transaction, limit: int | None, **equal: str | None) -> list[Run]:
     columns = [column for column in runs.columns if column.name != "origin"]
     query = select(*columns).filter_by(**{name: value for name, value in equal.items() if value})
-    return list(transaction.execute(query.order_by(runs.c.at.desc()).limit(limit)))
+    return transaction.rows(query.order_by(runs.c.at.desc()).limit(limit))
 
 
 def ended_before(transaction: Transaction, moment: float) -> list[Run]:
     """Without the nested runs that an unfinished one may still ask for."""
-    rows = transaction.execute(select(runs.c.id, runs.c.uid, runs.c.stint, runs.c.status, runs.c.updated)).all()
+    rows = transaction.rows(select(runs.c.id, runs.c.journal, runs.c.caller, runs.c.status, runs.c.updated))
     old = {row.id for row in rows if row.status in FINAL and row.updated < moment}
     kept = {row.id for row in rows} - old
     return [row for row in rows if row.id in old and row.id.partition("/")[0] not in kept]
 
 
-def remove(transaction: Transaction, ids: Collection[str]) -> None:
+def remove(transaction: Transaction, ended: Collection[Run]) -> None:
     """The runs and their keys."""
-    drop_key = keys.delete().where(keys.c.caller == bindparam("of"), keys.c.key == bindparam("named"))
-    for row in transaction.execute(select(keys.c.caller, keys.c.key).where(keys.c.key.startswith("run:"))).all():
-        if row.key.split(":")[1] in ids:
-            transaction.defer(drop_key, {"of": row.caller, "named": row.key})
-    drop_run = runs.delete().where(runs.c.id == bindparam("run"))
-    for id in ids:
-        transaction.defer(drop_run, {"run": id})
+    for run in ended:
+        transaction.defer(_REMOVE_KEYS, {"caller": run.caller, **_bounds(key_prefix(run.id))})
+        transaction.defer(_REMOVE, {"run": run.id})
 
 
 def set_owed(transaction: Transaction, id: str, fingerprint: str | None) -> None:
-    transaction.execute(runs.update().filter_by(id=id).values(owed=fingerprint))
+    transaction.execute(_SET, {"run": id, "owed": fingerprint})

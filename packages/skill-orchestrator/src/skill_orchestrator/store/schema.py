@@ -1,12 +1,8 @@
-"""The tables, and the steps that bring an older store up to them. Times are seconds since 1970."""
-
-import secrets
-from collections.abc import Callable
+"""The tables. Times are seconds since 1970."""
 
 from sqlalchemy import (
     BigInteger,
     Column,
-    Connection,
     Double,
     Index,
     Integer,
@@ -20,6 +16,9 @@ from sqlalchemy import (
 
 tables = MetaData()
 
+# Ordered by its bytes, so that all that begins with a prefix is one stretch of an index.
+_BYTEWISE = Text().with_variant(Text(collation="C"), "postgresql")
+
 about = Table(
     "skills_store",
     tables,
@@ -31,7 +30,7 @@ keys = Table(
     "skills_keys",
     tables,
     Column("caller", Text, primary_key=True),
-    Column("key", Text, primary_key=True),
+    Column("key", _BYTEWISE, primary_key=True),
     Column("skill", Text, nullable=False),
     Column("version", Text, nullable=False),
     Column("fingerprint", Text, nullable=False),
@@ -101,9 +100,9 @@ locks = Table(
 runs = Table(
     "skills_runs",
     tables,
-    Column("id", Text, primary_key=True),
-    # Names the run's checkpoints, so that an id may be used again once its run is pruned.
-    Column("uid", Text, nullable=False),
+    Column("id", _BYTEWISE, primary_key=True),
+    # Not the id, which may be used again once its run is pruned.
+    Column("journal", Text, nullable=False),
     Column("workflow", Text, nullable=False),
     Column("version", Text, nullable=False),
     Column("caller", Text, nullable=False),
@@ -114,7 +113,7 @@ runs = Table(
     Column("wish", Text),
     Column("stint", Integer, nullable=False),
     # So many stints no longer count: they failed without changing anything, and the run began again.
-    Column("void", Integer, nullable=False, default=0),
+    Column("void", Integer, nullable=False),
     Column("owner", BigInteger),
     Column("lease", Double, nullable=False),
     Column("approval", Text),
@@ -127,29 +126,17 @@ runs = Table(
     Column("origin", Text, nullable=False),
 )
 
+journals = Table(
+    "skills_journals",
+    tables,
+    Column("journal", Text, primary_key=True),
+    Column("stint", Integer, primary_key=True),
+    Column("place", Integer, primary_key=True),
+    # JSON.
+    Column("entries", Text, nullable=False),
+)
+
 switches = Table("skills_switches", tables, Column("pattern", Text, primary_key=True))
-
-# Step n takes a store from version n to n + 1. A new store is made at the latest version.
-MIGRATIONS: list[Callable[[Connection], object]] = []
-
-
-class NewerStore(Exception):
-    """A later release has changed the tables."""
-
-
-def migrate(connection: Connection) -> bytes:
-    """Make or upgrade the tables, and return the key that all the store's users take fingerprints with."""
-    latest = len(MIGRATIONS) + 1
-    if not connection.dialect.has_table(connection, about.name):
-        tables.create_all(connection, checkfirst=False)
-        connection.execute(about.insert(), {"version": latest, "fingerprint_key": secrets.token_bytes(32)})
-    version, key = connection.execute(about.select()).one()
-    if version > latest:
-        raise NewerStore(f"its format is {version}, and this release knows {latest}. Upgrade skill-orchestrator")
-    for number, step in enumerate(MIGRATIONS[version - 1 :], version + 1):
-        step(connection)
-        connection.execute(about.update().values(version=number))
-    return bytes(key)
 
 
 def insert_or(table: Table, *replaced: str) -> TextClause:

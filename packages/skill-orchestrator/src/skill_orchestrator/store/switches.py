@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from skill_orchestrator.store.location import POSTGRES_OPTIONS, Location, private
+from skill_orchestrator.store.location import Location, connect_postgres, private
 
 if TYPE_CHECKING:
     from skill_orchestrator.store.transaction import Transaction
@@ -23,12 +23,12 @@ def turn(transaction: "Transaction", location: Location, pattern: str, on: bool,
     from skill_orchestrator.store import audit, schema
 
     if on:
-        moved = transaction.execute(schema.switches.delete().filter_by(pattern=pattern)).rowcount
+        moved = transaction.execute(schema.switches.delete().filter_by(pattern=pattern))
     else:
-        moved = transaction.execute(schema.insert_or(schema.switches), {"pattern": pattern}).rowcount
+        moved = transaction.execute(schema.insert_or(schema.switches), {"pattern": pattern})
     if moved:
         audit.record(transaction, "enable" if on else "disable", caller=by, skill=pattern, outcome="ok")
-    patterns = frozenset(transaction.execute(schema.switches.select()).scalars())
+    patterns = frozenset(row.pattern for row in transaction.rows(schema.switches.select()))
     if location.file:
         copy = _copy_beside(location.file)
         with open(f"{copy}.new", "w", encoding="utf-8", opener=private) as draft:
@@ -62,8 +62,7 @@ class Follower:
         import psycopg
 
         if self._session is None or self._session.closed:
-            options: Any = POSTGRES_OPTIONS | psycopg.conninfo.conninfo_to_dict(self._url)
-            self._session = psycopg.connect(autocommit=True, **options)
+            self._session = connect_postgres(self._url)
         try:
             return frozenset(pattern for (pattern,) in self._session.execute("SELECT pattern FROM skills_switches"))
         except psycopg.errors.UndefinedTable:

@@ -4,14 +4,13 @@ import asyncio
 import contextvars
 import re
 import secrets
-import sys
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 from skill_core import Context, IdempotencyConflict, InvalidInput, NotConfigured
-from skill_core.hosting import call_of, get_logger, in_thread
+from skill_core.hosting import call_of, get_logger
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.policy.rules import policy_for
 from skill_orchestrator.store import runs
@@ -65,7 +64,7 @@ class Durable:
         owed = None if named or key else mark
         row: dict[str, Any] = {
             "id": options.run_id or secrets.token_hex(8),
-            "uid": secrets.token_hex(12),
+            "journal": secrets.token_hex(12),
             "workflow": plan.definition.name,
             "version": plan.definition.version,
             "caller": call.caller.id,
@@ -90,7 +89,7 @@ class Durable:
                 options.stored(run.id)
             if options.queue and run.status not in FINAL:
                 return interrupted("release", run.id, "no")
-            ending = await self._follow(run, mine, plan if run.uid == row["uid"] else None, context)
+            ending = await self._follow(run, mine, plan if run.journal == row["journal"] else None, context)
             ended = ending.status in FINAL
             return ending
         except StoreDown as cause:
@@ -153,9 +152,7 @@ class Durable:
         return task
 
     def _end_stint(self, task: asyncio.Task[Ending]) -> None:
-        if closing := self._stints.pop(task).closing:
-            self._tasks.add(closing)
-            closing.add_done_callback(self._tasks.discard)
+        del self._stints[task]
         self._vacancy.set()
 
     def detach(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -190,6 +187,4 @@ class Durable:
             stint.ask("release")
         while busy := [*self._stints, *self._tasks]:
             await asyncio.wait(busy)
-        if checkpoints := sys.modules.get("skill_orchestrator.workflow.checkpoints"):
-            await in_thread(partial(checkpoints.engine.leave, self._host))
         self._closing, self._worker = False, None

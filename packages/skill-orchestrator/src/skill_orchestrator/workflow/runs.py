@@ -1,4 +1,4 @@
-"""Look at durable runs and steer them. Only pruning needs DBOS."""
+"""Look at durable runs and steer them."""
 
 import asyncio
 import json
@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from skill_core import Caller, InvalidInput, NotConfigured, Result, Skill
-from skill_core.hosting import LOCAL, in_thread
+from skill_core.hosting import LOCAL
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.policy.operator import operator
 from skill_orchestrator.policy.rules import is_workflow
-from skill_orchestrator.store import runs
+from skill_orchestrator.store import journals, runs
 from skill_orchestrator.store.audit import moment
 from skill_orchestrator.store.location import StoreDown
 from skill_orchestrator.store.runs import FINAL, Run
@@ -22,7 +22,6 @@ from skill_orchestrator.workflow.endings import RunNotFound, ending_of
 from skill_orchestrator.workflow.options import OPTION, RunOptions
 from skill_orchestrator.workflow.origin import Origin
 from skill_orchestrator.workflow.status import RunStatus
-from skill_orchestrator.workflow.stint import start_engine
 from skill_orchestrator.workflow.stopping import stop, stop_nested
 
 T = TypeVar("T")
@@ -62,11 +61,10 @@ class Runs:
         """Newest first."""
 
         def read(transaction: Transaction) -> list[RunStatus]:
-            stored = "running" if status == "interrupted" else status
-            found = [
-                _status(transaction, run) for run in runs.latest(transaction, limit, status=stored, workflow=workflow)
-            ]
-            return [run for run in found if status in (None, run.status)]
+            # Whether a running one was interrupted is only seen as its row is read.
+            stored, most = ("running", None) if status in ("running", "interrupted") else (status, limit)
+            rows = runs.latest(transaction, most, status=stored, workflow=workflow)
+            return [run for row in rows if status in (None, (run := _status(transaction, row)).status)][:limit]
 
         return await self._ask(read)
 
@@ -129,21 +127,20 @@ class Runs:
 
     async def prune(self, before: datetime) -> int:
         """Delete the runs that ended before then, with their results and keys. Returns how many there were."""
-        if old := await self._ask(partial(runs.ended_before, moment=before.timestamp())):
-            Durable.of(self._host)
-            await in_thread(partial(start_engine, self._host))
-            from skill_orchestrator.workflow.checkpoints import forget
 
-            await in_thread(partial(forget, old))
-            await self._ask(partial(runs.remove, ids={run.id for run in old}))
-        return len(old)
+        def remove(transaction: Transaction) -> int:
+            old = runs.ended_before(transaction, before.timestamp())
+            journals.remove(transaction, old)
+            runs.remove(transaction, old)
+            return len(old)
+
+        return await self._ask(remove)
 
     async def work(self, *, concurrency: int | None = None, lease: float | None = None) -> None:
         """Be a worker, until cancelled. The runs in hand go on until the orchestrator closes."""
         durable = Durable.of(self._host)
         durable.concurrency, durable.lease = concurrency or durable.concurrency, lease or durable.lease
         await self._ask(lambda transaction: None)
-        await in_thread(partial(start_engine, self._host))
         await asyncio.shield(durable.work())
 
     async def _ask(self, work: Callable[[Transaction], T]) -> T:

@@ -1,7 +1,6 @@
 """One process's turn at a durable run: from taking the lease to storing how far the run got."""
 
 import asyncio
-import importlib
 import json
 from contextlib import suppress
 from functools import partial
@@ -10,13 +9,14 @@ from time import monotonic
 from pydantic_core import to_json
 
 from skill_core import Caller, NotConfigured, SkillError
-from skill_core.hosting import Call, Progress, get_logger, in_thread, internal
-from skill_orchestrator.extras import MissingExtra, needs_extra
+from skill_core.hosting import Call, Progress, get_logger, internal
+from skill_orchestrator.extras import MissingExtra
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.store import runs
 from skill_orchestrator.store.location import StoreDown
 from skill_orchestrator.store.runs import Run
 from skill_orchestrator.store.transaction import Transaction
+from skill_orchestrator.workflow.checkpoints import Checkpoints
 from skill_orchestrator.workflow.endings import Ending, ending_of, interrupted
 from skill_orchestrator.workflow.interpreter import Interpreter
 from skill_orchestrator.workflow.origin import Origin
@@ -29,12 +29,6 @@ BEAT_SECONDS = 0.25
 REST_SECONDS = 5.0
 
 
-def start_engine(host: Orchestrator) -> None:
-    """Blocks for a second or two the first time."""
-    with needs_extra("workflow"):
-        importlib.import_module("skill_orchestrator.workflow.checkpoints").engine.enter(host, host.store.location)
-
-
 class Stint:
     """`call` is the workflow's own, if a caller is waiting; the steps then have that caller's credential."""
 
@@ -45,7 +39,6 @@ class Stint:
         self._wish: str | None = run.wish
         self._interpreter: Interpreter | None = None
         self._renewed, self._lost = monotonic(), False
-        self.closing: asyncio.Task[None] | None = None
 
     def ask(self, wish: str) -> None:
         """Start no more steps. Those in flight finish, since a write that is cut off has no known outcome."""
@@ -78,27 +71,22 @@ class Stint:
         if plan is None:
             plan = await origin.plan(host)
             plan.require_clear(host, caller)
-        await in_thread(partial(start_engine, host))
-        from skill_orchestrator.workflow.checkpoints import Checkpoints
-
-        journal = Checkpoints(run, self._holds, self._flush)
+        journal = Checkpoints(host.store, run, self._holds)
         await journal.open()
         try:
-            if run.stint > 1:
-                journal.claimed = await host.store.run(partial(runs.claimed, run=run))
-                for label, entry in json.loads(run.settled or "{}").items():
-                    # Recorded, it keeps its place among the steps, which is the order of undoing.
-                    journal.record(label, journal.known.setdefault(label, entry), keyed=False)
+            for label, entry in json.loads(run.settled or "{}").items():
+                # Recorded, it keeps its place among the steps, which is the order of undoing.
+                journal.record(label, journal.known.setdefault(label, entry), keyed=False)
             parent = self._parent(plan, origin, caller)
             self._interpreter = Interpreter(plan, origin.inputs, parent, journal, self._progress)
             self._interpreter.steps.wish = self._wish
             ending = await self._interpreter.run()
+            # Nobody will read the journal of a run that has ended.
+            if ending.status not in runs.FINAL:
+                await journal.saved(owed=True)
+            return ending
         finally:
-            self.closing = asyncio.create_task(journal.close())
-        # Nobody will read the journal of a run that has ended, so its caller need not wait for it.
-        if ending.status not in runs.FINAL:
-            await self.closing
-        return ending
+            journal.close()
 
     def _parent(self, plan: Plan, origin: Origin, caller: Caller) -> Call:
         """What the steps are nested in. It has no deadline, so that a caller who stops waiting cuts off no write."""
@@ -130,12 +118,6 @@ class Stint:
         if monotonic() - self._renewed > self._lease / 2:
             await self._renew()
         return not self._lost
-
-    async def _flush(self) -> bool:
-        try:
-            return await self._host.store.run(lambda transaction: True)
-        except StoreDown:
-            return False
 
     def _states(self) -> dict[str, str]:
         return dict(self._interpreter.states) if self._interpreter else json.loads(self._run.steps or "{}")
