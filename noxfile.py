@@ -1,8 +1,6 @@
 """Thin sessions: tests, lint, affected, release and bench."""
 
 import os
-import re
-import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -23,25 +21,12 @@ def install(session: nox.Session) -> None:
     session.run("uv", "sync", "--quiet", "--inexact", *EVERYTHING)
 
 
-def output(folder: Path, *command: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([*RUN, *command], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-
-
 def passes(folder: Path) -> bool:
     """Run one folder's tests and print their report in one piece."""
-    started, measured = time.monotonic(), folder != ROOT
-    done = output(folder, "pytest", "-q", *(["--cov", "--cov-report=", "--cov-fail-under=0"] if measured else []))
-    ok, report = done.returncode == 0, done.stdout
-    skipped = re.search("^SKIPPED ", report, re.MULTILINE)
-    if skipped and os.environ.get("SKILLS_NO_SKIPS"):
-        ok, report = False, f"{report}A skipped test is a failure here.\n"
-    elif skipped and measured:
-        report += "The coverage floor is not checked, because tests were skipped. The lines above say what they need.\n"
-    elif measured:
-        floor = output(folder, "coverage", "report")
-        ok, report = ok and floor.returncode == 0, report + floor.stdout
-    print(f"\n--- {folder.name} ({time.monotonic() - started:.0f} s)\n{report}", flush=True)
-    return ok
+    started, command = time.monotonic(), [*RUN, "python", str(ROOT / "tools/run_tests.py")]
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    print(f"\n--- {folder.name} ({time.monotonic() - started:.0f} s)\n{done.stdout}", flush=True)
+    return done.returncode == 0
 
 
 @nox.session
@@ -51,8 +36,6 @@ def tests(session: nox.Session) -> None:
     folders = [folder for folder in [*MEMBERS, ROOT] if not session.posargs or folder.name in session.posargs]
     if not folders:
         session.error(f"Choose from: {', '.join(folder.name for folder in MEMBERS)}")
-    # A background shell hands down an ignored Ctrl-C, and some tests press it.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The root's installs and the largest suites start first, so that no core idles at the end.
     folders.sort(
         key=lambda folder: (folder != ROOT, -sum(path.stat().st_size for path in folder.glob("tests/**/*.py")))
@@ -70,7 +53,7 @@ def lint(session: nox.Session) -> None:
     session.run(*RUN, "ruff", "check")
     session.run(*RUN, "ruff", "format", "--check")
     sources = [str((member / "src").relative_to(ROOT)) for member in MEMBERS]
-    session.run(*RUN, "mypy", *sources, "tools/bench/bench", "noxfile.py")
+    session.run(*RUN, "mypy", *sources, "tools/bench/bench", "tools/run_tests.py", "noxfile.py")
     session.run(*RUN, "lint-imports")
 
 

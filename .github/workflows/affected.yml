@@ -17,9 +17,9 @@ jobs:
       matrix:
         include:
           - os: ubuntu-latest
+            no_skips: "1" # every program that the tests need is installed there
           - os: macos-latest
             only: --tag core --tag host --tag http --tag storage --tag tool # skill-shell's sandboxes need Linux
-            pytest: --cov-fail-under=0 # the tests that need a program are skipped there
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
@@ -35,7 +35,7 @@ jobs:
           restore-keys: passed-${{ runner.os }}-
       - run: uv run nox -s affected -- --base "origin/$GITHUB_BASE_REF" ${{ matrix.only }}
         env:
-          PYTEST_ADDOPTS: ${{ matrix.pytest }}
+          SKILLS_NO_SKIPS: ${{ matrix.no_skips }}
 
   # The docs, the workflows and the import rules belong to no package.
   workspace:

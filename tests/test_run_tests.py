@@ -1,16 +1,15 @@
-"""When `nox -s tests` lets a package pass."""
+"""When `nox -s tests` and `nox -s affected` let a package pass."""
 
-import runpy
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-NOX = runpy.run_path(str(Path(__file__).parents[1] / "noxfile.py"))
-NOX["RUN"][:] = [sys.executable, "-m"]
+RUN_TESTS = Path(__file__).parents[1] / "tools/run_tests.py"
 SETTINGS = """
 [tool.pytest]
-addopts = ["-ra", "-p", "no:asyncio"]
+addopts = ["-p", "no:asyncio"]
 [tool.coverage.run]
 source = ["part"]
 [tool.coverage.report]
@@ -29,13 +28,12 @@ SKIP = "pytest.skip('Install it.')"
         ([SKIP, "part.work()"], "1", False, "A skipped test is a failure"),
     ],
 )
-def test_a_skip_waives_only_the_coverage_floor_and_only_outside_ci(
-    tmp_path, monkeypatch, capsys, bodies, in_ci, passes, says
-):
+def test_a_skip_waives_only_the_coverage_floor_and_only_outside_ci(tmp_path, monkeypatch, bodies, in_ci, passes, says):
     monkeypatch.setenv("SKILLS_NO_SKIPS", in_ci)
     (tmp_path / "pyproject.toml").write_text(SETTINGS)
     (tmp_path / "part.py").write_text("def work():\n    return 1\n")
     tests = [f"def test_{number}():\n    {body}\n" for number, body in enumerate(bodies)]
     (tmp_path / "test_part.py").write_text("".join(["import part, pytest\n", *tests]))
-    assert NOX["passes"](tmp_path) is passes
-    assert says in capsys.readouterr().out
+    done = subprocess.run([sys.executable, RUN_TESTS], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode == 0) is passes
+    assert says in done.stdout
