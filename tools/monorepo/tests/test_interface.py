@@ -103,6 +103,16 @@ def test_the_baseline_is_the_last_stable_tag_so_a_prerelease_may_change_its_mind
     assert tagged.plan() == {"solo": "1.1.0-rc.2"}
 
 
+def test_each_package_is_compared_with_its_own_tag(tagged):
+    tagged.write(code("crm"), "def walk(): ...\n")
+    tagged.write(code("solo", "client.py"), "")
+    tagged.commit("feat(crm)!: walk")
+    tagged.tag("crm", version="2.0.0")
+    error = tagged.refusal("release", "--dry-run")
+    assert "acme_solo.client.send: Public object was removed" in error
+    assert "acme-crm" not in error
+
+
 def test_contracts_that_appear_are_a_minor_and_that_vanish_a_break(tagged):
     tagged.write(code("crm", "contracts.json"), contracts())
     assert tagged.plan() == {"crm": "1.1.0"}

@@ -11,7 +11,7 @@ import jsonsubschema
 
 from bench.race import US, race
 from skill_core import Contract, Effect
-from skill_core.compare import Bump, diff, load
+from skill_core.compare import Bump, diff, load, mismatches
 from skill_core.hosting import dump_contracts
 
 Schema = dict[str, Any]
@@ -55,6 +55,7 @@ def contenders(old: Schema, new: Schema, *, slow_too: bool) -> dict[str, Callabl
 
     runs: dict[str, Callable[[], bool]] = {
         US: lambda: diff(*map(load, files)).bump is not Bump.MAJOR,
+        "our mismatches(), from bare schemas": lambda: not mismatches(*map(json.loads, texts)),
         "jsoncompat": lambda: jsoncompat.check_compat(*texts, "deserializer"),
         "jsonschema-rs covers": covers,
     }

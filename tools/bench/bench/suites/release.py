@@ -2,6 +2,7 @@
 
 PSR knows one package a run, so it runs once for each, one run a core, with its monorepo parser. We also compare each
 changed package's Python API with its tag, which it does not. `-- PACKAGES COMMITS` sets one size.
+On 60 packages PSR takes minutes, so there it runs only when that size is asked for.
 """
 
 import json
@@ -25,7 +26,7 @@ commit_parser_options = {{ path_filters = ["."], scope_prefix = "{name}-" }}
 
 
 async def main() -> None:
-    sizes = [(int(sys.argv[1]), int(sys.argv[2]))] if sys.argv[1:] else [(3, 5), (6, 50)]
+    sizes = [(int(sys.argv[1]), int(sys.argv[2]))] if sys.argv[1:] else [(3, 5), (6, 50), (6, 500), (60, 500)]
     for packages, commits in sizes:
         with TemporaryDirectory() as name:
             await _compare(Path(name), packages, commits)
@@ -60,12 +61,12 @@ async def _compare(root: Path, packages: int, commits: int) -> None:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             return {name: found for name, found in zip(names, pool.map(one, names), strict=True) if found != "1.0.0"}
 
+    def ours() -> object:
+        return json.loads(run(root, MONOREPO, "release", "--dry-run", "--json"))
+
     await race(
         f"{packages} packages, {commits} commits since their tags",
-        {
-            US: lambda: json.loads(run(root, MONOREPO, "release", "--dry-run", "--json")),
-            "python-semantic-release": theirs,
-        },
+        {US: ours, "python-semantic-release": theirs} if packages < 60 or sys.argv[1:] else {US: ours},
         lambda answer: answer == expected,
         rounds=3 if commits < 20 else 1,
     )

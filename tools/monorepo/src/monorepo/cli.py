@@ -1,5 +1,7 @@
 """The `monorepo` command. Each subcommand imports what it needs, so that `affected` starts fast."""
 
+import atexit
+import gc
 import json
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -124,6 +126,9 @@ def _parser() -> ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Collecting among freshly imported modules, and again at exit, is a quarter of a small release plan's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name need not be valid text.

@@ -53,9 +53,9 @@ class Git:
             raise BadInput(f"HEAD shares no history with {base or 'the default branch'}. Name another with --base.")
         return fork
 
-    def differences(self, commit: str) -> list[str]:
+    def differences(self, commit: str, folders: Iterable[str] = ()) -> list[str]:
         """Tracked files that differ between a commit and the work tree. A move counts at both ends."""
-        return self.paths("diff", "--name-only", "--no-renames", "--relative", commit, "--")
+        return self.paths("diff", "--name-only", "--no-renames", "--relative", commit, "--", *folders)
 
     def read(self, files: Iterable[tuple[str, str]]) -> list[bytes | None]:
         """The content of each (commit, path), or None where there is no such file."""

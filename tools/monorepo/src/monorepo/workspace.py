@@ -1,7 +1,7 @@
 """Find a uv workspace, its packages, and the owner of each file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 from os.path import normpath, relpath
@@ -108,9 +108,9 @@ class Workspace:
             raise BadInput(f"No package has the tag {min(unknown)!r}. Tags in use: {known}.")
         return {name for name, package in self.packages.items() if not tags or set(tags) & set(package.tags)}
 
-    def changes(self, commit: str) -> list[str]:
-        """Every file that differs from a commit, uncommitted and untracked ones too."""
-        return sorted({*self.git.differences(commit), *self.untracked})
+    def changes(self, commit: str, folders: Iterable[str] = ()) -> list[str]:
+        """Every untracked file, and each one in `folders` (or anywhere) that differs from a commit."""
+        return sorted({*self.git.differences(commit, folders), *self.untracked})
 
 
 def _find(start: Path) -> tuple[Path, Table]:

@@ -53,9 +53,12 @@ def _outline(source: bytes) -> str | Exception:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
-        for node in ast.walk(tree):
+        statements = [*tree.body]
+        for node in statements:
+            if isinstance(node, ast.ClassDef):
+                statements += node.body
             # `__init__` defines attributes.
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name != "__init__":
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name != "__init__":
                 node.body.clear()
         return ast.dump(tree)
     except UNPARSABLE as error:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cache
 from typing import NamedTuple
 
 from semantic_release import LevelBump, Version
@@ -61,6 +60,19 @@ def preview(workspace: Workspace, config: Config, fork: str) -> Plan:
     return _Planner(workspace, config, fork).plan
 
 
+def _changes(workspace: Workspace, baselines: dict[str, str]) -> dict[str, list[str]]:
+    """Each package's files that differ from its baseline. Packages that were released together share one `git diff`."""
+    folders: dict[str, list[str]] = defaultdict(list)
+    for name, commit in baselines.items():
+        folders[commit].append(workspace.packages[name].path or ".")
+    changes = defaultdict(list)
+    for commit in folders:
+        for path in workspace.changes(commit, folders[commit]):
+            if (owner := workspace.owner(path)) and baselines.get(owner.name) == commit:
+                changes[owner.name].append(path.removeprefix(owner.prefix))
+    return changes
+
+
 class _Planner:
     def __init__(self, workspace: Workspace, config: Config, fork: str | None) -> None:
         self.workspace, self.config, self.previewing = workspace, config, fork is not None
@@ -71,7 +83,6 @@ class _Planner:
         self.public = {name: package for name, package in workspace.packages.items() if self._is_releasable(package)}
         self.merged = {name: [tag for tag in self.plan.tags[name] if tag.merged] for name in self.public}
         self.stable = {name: tag for name, tags in self.merged.items() for tag in tags if not tag.version.is_prerelease}
-        self._changes = cache(self._changes_by_package)
 
         baselines = (dict.fromkeys(self.public, fork) if fork else {}) | {n: t.commit for n, t in self.stable.items()}
         pairs = [(commit, self.public[name]) for name, commit in baselines.items()]
@@ -80,6 +91,7 @@ class _Planner:
         starts = {*baselines.values(), *(tags[-1].commit for tags in self.merged.values() if tags)}
         parser = config.semantic_release.commit_parser_options.parser()
         self.history = History(workspace, parser, starts, homes)
+        changes = _changes(workspace, baselines)
 
         self.entries: dict[str, list[Entry]] = defaultdict(list)
         for name, package in self.public.items():
@@ -87,7 +99,7 @@ class _Planner:
             if name in baselines:
                 self.entries[name] = self.history.entries(name, baselines[name])
             if old := olds.get(name):
-                self._check_interface(baselines[name], old, package)
+                self._check_interface(baselines[name], old, package, changes[name])
             else:
                 self.plan.notes[name].append(EXEMPT)
             if self._is_due(name):
@@ -108,13 +120,6 @@ class _Planner:
             return False
         return True
 
-    def _changes_by_package(self, commit: str) -> dict[str, list[str]]:
-        changes = defaultdict(list)
-        for path in self.workspace.changes(commit):
-            if owner := self.workspace.owner(path):
-                changes[owner.name].append(path.removeprefix(owner.prefix))
-        return changes
-
     def _check_changelog(self, package: Package) -> None:
         path = package.prefix + changelog.FILE
         known = {str(tag.version) for tag in self.plan.tags[package.name]}
@@ -125,9 +130,8 @@ class _Planner:
                 "is missing. Run `git fetch --tags`, or put that tag on the commit that was released."
             )
 
-    def _check_interface(self, commit: str, old: Package, package: Package) -> None:
+    def _check_interface(self, commit: str, old: Package, package: Package, changes: list[str]) -> None:
         name = package.name
-        changes = self._changes(commit)[name]
         findings = compare_interface(self.workspace, self.config.contracts, commit, old, package, changes)
         said = self._level(name)
         self.plan.problems[name] += [f"{name}: {finding.text}" for finding in findings if finding.blocks]

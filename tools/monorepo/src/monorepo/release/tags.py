@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from packaging.version import Version as PythonVersion
@@ -71,16 +72,17 @@ def to_semver(text: str) -> Version:
 def as_they_were(git: Git, wanted: Iterable[tuple[str, Package]]) -> list[Package | None]:
     """Each package as it was at a commit, wherever it lay then; None if it was not there."""
     pairs = list(wanted)
+
+    @cache
+    def manifests(commit: str) -> list[tuple[str, bytes | None]]:
+        paths = [path for path in git.paths("ls-tree", "-r", "--name-only", commit) if path.endswith(MANIFEST)]
+        folders = [path.rpartition("/")[0] for path in paths]
+        return [*zip(folders, git.read((commit, path) for path in paths), strict=True)]
+
     found = []
     for (commit, package), content in zip(pairs, git.read((c, p.source) for c, p in pairs), strict=True):
         old = _named(package.name, package.path, content)
-        if old is None:
-            paths = [path for path in git.paths("ls-tree", "-r", "--name-only", commit) if path.endswith(MANIFEST)]
-            others = zip(paths, git.read((commit, path) for path in paths), strict=True)
-            old = next(
-                filter(None, (_named(package.name, path.rpartition("/")[0], text) for path, text in others)), None
-            )
-        found.append(old)
+        found.append(old or next(filter(None, (_named(package.name, *one) for one in manifests(commit))), None))
     return found
 
 
