@@ -1,6 +1,7 @@
 """What a release stored opens whole, and work goes on from it. `stored/write.py` made the files with that release."""
 
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -113,6 +114,15 @@ def test_a_killed_run_resumes_with_its_earlier_results_and_repeats_no_write(stor
     assert calls() == []
     assert skills("runs resume killed")["value"] == output
     assert calls() == ["quote postage", "order box"]
+
+
+def test_no_copy_of_the_old_journal_outlives_its_move_into_the_store(store, tmp_path):
+    assert skills("runs show killed")["status"] == "interrupted"
+    if store == "sqlite":
+        assert list(tmp_path.glob("home/store.db-runs*")) == []
+    else:
+        with psycopg.connect(os.environ["SKILLS_STORE"]) as database:
+            assert database.execute("SELECT to_regnamespace('skills_checkpoints')").fetchone() == (None,)
 
 
 def test_a_killed_run_that_then_fails_undoes_the_writes_from_before(store):
