@@ -1,9 +1,10 @@
 """Compare the keywords that hold further schemas: the fields of objects, the items of arrays, and conditions."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 from skill_core.compare._difference import BOTH, NARROWER, UNSET, WAY, WIDER, Difference, below, presence, untouched
 from skill_core.compare._shapes import ALL_OF, ANYTHING, NOTES, ONE_OF, Node, Schema, Shape
@@ -29,7 +30,8 @@ class Unnamed(Enum):
     ABSENT = auto()  # nothing
 
 
-class Inner(NamedTuple):
+@dataclass(slots=True)
+class Inner:
     """Two inner schemas that remain to be compared."""
 
     old: Schema

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 from urllib.parse import unquote
 
 Node = dict[str, Any]
@@ -44,7 +45,8 @@ class Incomparable(Exception):
     """The schema cannot be read as shapes. The message completes "It …"."""
 
 
-class Shape(NamedTuple):
+@dataclass(slots=True)
+class Shape:
     """The values of one `kind` that pass the keywords of `body`, and are among `values` when those are listed."""
 
     kind: str
@@ -65,7 +67,7 @@ class Document:
         self._root = root
         self._targets: dict[str, Schema] = {}
         # Each entry holds its node, so that the id is never reused.
-        self.read: dict[int, tuple[Node, list[Shape]]] = {}
+        self._read: dict[int, tuple[Node, list[Shape]]] = {}
         self._aliases: dict[int, tuple[Node, Node, Node]] = {}
 
     def follow(self, schema: Schema) -> tuple[Node, Node]:
@@ -88,13 +90,12 @@ class Document:
 
     def shapes(self, node: Node) -> list[Shape]:
         """The shapes whose union is `node`."""
-        known = self.read.get(id(node))
-        if known is None:
-            kind = node.get("type")
-            plain = isinstance(kind, str) and kind in _TYPES and _SPECIAL.isdisjoint(node)
-            shapes = [Shape(_TYPES[node["type"]], kind == "integer", node)] if plain else self._compose(node)
-            known = self.read[id(node)] = node, shapes
-        return known[1]
+        declared = node.get("type")
+        if isinstance(declared, str) and declared in _TYPES and _SPECIAL.isdisjoint(node):
+            return [Shape(_TYPES[declared], declared == "integer", node)]
+        if id(node) not in self._read:
+            self._read[id(node)] = node, self._compose(node)
+        return self._read[id(node)][1]
 
     def tags(self, shape: Shape, *, required: bool = False) -> dict[str, frozenset[Any]]:
         """The fields of an object that list their values: what tells the branches of a union apart."""
@@ -124,7 +125,7 @@ class Document:
             raise Incomparable(f"uses {min(unsupported)}")
         if _JOINING.isdisjoint(node):
             return _own(node)
-        parts = [self.shapes(self.follow(part)[0]) for part in node.get("allOf", ())]
+        parts = [self.shapes(self.follow(part)[0]) for part in node["allOf"]] if "allOf" in node else []
         if "$ref" in node:
             parts.append(self.shapes(self.follow(self._target(node["$ref"]))[0]))
         if "anyOf" in node:
@@ -144,9 +145,9 @@ class Document:
 
     def _branches(self, schemas: list[Schema]) -> list[Shape]:
         return [
-            Shape(kind, whole, body, values, inner or notes)
+            Shape(shape.kind, shape.whole, shape.body, shape.values, shape.notes or notes)
             for node, notes in map(self.follow, schemas)
-            for kind, whole, body, values, inner in self.shapes(node)
+            for shape in self.shapes(node)
         ]
 
     def _disjoint(self, shapes: list[Shape]) -> bool:
@@ -232,7 +233,7 @@ def _meet(one: Shape, other: Shape) -> Shape | None:
 
 
 def _distinct(shapes: list[Shape]) -> list[Shape]:
-    return [*{(shape[:2], id(shape.body), id(shape.values)): shape for shape in shapes}.values()]
+    return [*{(shape.kind, shape.whole, id(shape.body), id(shape.values)): shape for shape in shapes}.values()]
 
 
 def _apart(sets: list[Any]) -> bool:

@@ -52,16 +52,17 @@ class _Walk:
     def run(self, start: Inner, ways: int) -> None:
         self._queue.append((start, ways))
         while self._queue:
-            (old, new, self.path, optional, _), ways = self._queue.popleft()
-            (old, old_notes), (new, new_notes) = self._old.follow(old), self._new.follow(new)
-            self._add(ways, note_differences(old_notes, new_notes, self.path, optional=optional))
+            inner, ways = self._queue.popleft()
+            self.path = inner.path
+            (old, old_notes), (new, new_notes) = self._old.follow(inner.old), self._new.follow(inner.new)
+            self._add(ways, note_differences(old_notes, new_notes, self.path, optional=inner.optional))
             if (pair := (id(old), id(new), ways)) not in self._seen:
                 self._seen[pair] = old, new
                 self._nodes.update(pair[:2])
                 if not untouched(old, new):
                     self._unions(self._old.shapes(old), self._new.shapes(new), ways)
                 # Only cycles of unequal length pair each node with many others.
-                if len(self._seen) > 10_000 + 16 * (len(self._nodes) + len(self._old.read) + len(self._new.read)):
+                if len(self._seen) > 10_000 + 16 * len(self._nodes):
                     raise Incomparable("recurses too differently from the other")
 
     def _add(self, ways: int, found: Iterable[Difference]) -> None:
@@ -75,7 +76,7 @@ class _Walk:
             self.found[one] = None
 
     def _unions(self, old: list[Shape], new: list[Shape], ways: int) -> None:
-        if len(old) == len(new) == 1 and old[0][:2] == new[0][:2]:
+        if len(old) == len(new) == 1 and old[0].kind == new[0].kind and old[0].whole == new[0].whole:
             self._shapes(old[0], new[0], ways)
             return
         if retyped := type_difference(old, new, self.path):
@@ -117,6 +118,7 @@ class _Walk:
         pair = old.type, new.type, id(old.body), id(new.body), id(old.values), id(new.values), ways
         if pair not in self._seen:
             self._seen[pair] = old, new
+            self._nodes.update(pair[2:4])
             self._shapes(old, new, ways)
 
     def _shapes(self, old: Shape, new: Shape, ways: int) -> None:
