@@ -15,6 +15,7 @@ import host
 import pytest
 
 from skill_shell.launcher import PATH
+from skill_shell.watchdog import status
 
 ORDINARY_USER = "nobody"
 
@@ -83,6 +84,10 @@ def sleeping(mark):
             if (entry / "cmdline").read_bytes() == os.fsencode(f"sleep\0{mark}\0"):
                 found.append(int(entry.name))
     return found
+
+
+def children():
+    return {int(entry.name) for entry in Path("/proc").glob("[0-9]*") if status(entry)[1:2] == [b"%d" % os.getpid()]}
 
 
 def eventually(condition):

@@ -9,7 +9,7 @@ from skill_core import Runtime
 from skill_shell import run
 from skill_shell.output import HeadAndTail
 
-AWKWARD = ["it's", '"; echo no #', "$(echo no)", "`echo no`", "", "-n", "é\n☃", "\\", "*"]
+AWKWARD = ["it's", '"; echo no #', "$(echo no)", "`echo no`", "", "-n", "é\n☃", "\\", "*", "(a)", "\x01\x7f\n"]
 
 
 async def test_a_failing_command_is_still_a_result(own_box):
@@ -32,7 +32,7 @@ async def test_exit_codes_are_those_of_bash(own_box, command, code):
 
 async def test_arguments_and_variables_stay_text(own_box):
     env = {f"V{n}": text for n, text in enumerate(AWKWARD)}
-    done = await own_box.run('printf "%s\\0" "$@"; printenv -0 V{0..8}', *AWKWARD, env=env)
+    done = await own_box.run('printf "%s\\0" "$@"; printenv -0 V{0..10}', *AWKWARD, env=env)
     assert done.stdout.split("\0")[:-1] == AWKWARD * 2
 
 
@@ -67,12 +67,11 @@ async def test_the_largest_output_fits_the_contract(landlock):
 
 
 async def test_fifty_calls_at_once_never_share_a_folder_and_leave_nothing_open(sandbox):
+    before = len(list(Path("/proc/self/fd").iterdir()))
     async with Runtime(settings={"shell": {"sandbox": sandbox}}) as runtime:
-        await runtime.call(run, {"command": ":"})
-        before = len(list(Path("/proc/self/fd").iterdir()))
         calls = [runtime.call(run, {"command": ': > "$1"; sleep 0.2; echo *', "args": [str(n)]}) for n in range(50)]
         assert [done.unwrap().stdout for done in await asyncio.gather(*calls)] == [f"{n}\n" for n in range(50)]
-        assert len(list(Path("/proc/self/fd").iterdir())) == before
+    assert len(list(Path("/proc/self/fd").iterdir())) == before
 
 
 @pytest.mark.parametrize(

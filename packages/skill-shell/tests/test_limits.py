@@ -7,13 +7,11 @@ import json
 import os
 import pwd
 import tracemalloc
-from pathlib import Path
 
 import pytest
-from machine import eventually, new_mark, sleeping, start_host
+from machine import children, eventually, new_mark, sleeping, start_host
 
 from skill_shell import Command, Shell, ShellSettings
-from skill_shell.watchdog import status
 
 SCATTER = """
 sleep $1 & setsid sleep $1 & (nohup sleep $1 > /dev/null 2>&1 &); (set -m; trap '' TERM HUP; sleep $1 &)
@@ -59,17 +57,15 @@ async def test_calls_beyond_the_concurrency_wait_their_turn(landlock):
     assert [done.exit_code for done in await asyncio.gather(*(runner.exec(command) for _ in range(3)))] == [0, 0, 0]
 
 
-async def test_a_host_that_inherits_orphans_is_left_no_zombies(own_box):
-    def children_of_host():
-        return {entry for entry in Path("/proc").glob("[0-9]*") if status(entry)[1:2] == [b"%d" % os.getpid()]}
-
-    before, set_child_subreaper = children_of_host(), 36
+@pytest.mark.parametrize("timeout", [None, 0.15])
+async def test_a_host_that_inherits_orphans_is_left_no_zombies(own_box, timeout):
+    before, set_child_subreaper = children(), 36
     ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
     try:
-        await own_box.run(SCATTER + "sleep 0.05", new_mark())
+        await own_box.run(SCATTER + "sleep 0.2", new_mark(), timeout=timeout)
     finally:
         ctypes.CDLL(None).prctl(set_child_subreaper, 0, 0, 0, 0)
-    assert children_of_host() == before
+    assert children() == before
 
 
 def test_a_command_dies_with_its_host(sandbox, folder, monkeypatch):

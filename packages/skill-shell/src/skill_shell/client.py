@@ -1,19 +1,17 @@
-"""Choose a sandbox that works on this machine, and run jobs in it without blocking the event loop."""
+"""Choose a sandbox that works on this machine, and run commands in it."""
 
 import asyncio
-import dataclasses
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from importlib import import_module
+from collections.abc import AsyncIterator
+from typing import Self
 
 from skill_core import NotConfigured, resource
 from skill_shell.errors import SandboxFailed
-from skill_shell.job import Job
+from skill_shell.grant import Grant
+from skill_shell.launch import Launch
 from skill_shell.models import Command, Outcome
-from skill_shell.runner import run
 from skill_shell.settings import ShellSettings
-from skill_shell.streams import pipe
+from skill_shell.standby import Standby
 
 SANDBOXES = ("bubblewrap", "landlock")
 REMEDY = (
@@ -23,31 +21,37 @@ REMEDY = (
 
 
 class Shell:
-    """Runs commands under one set of settings."""
+    """Runs commands under one set of settings. Inside `async with`, it starts sandboxes ahead of them."""
 
     def __init__(self, settings: ShellSettings) -> None:
         self._settings = settings
         self._chosen: str | None = None
         self._choosing = asyncio.Lock()
         self._slots = asyncio.Semaphore(settings.concurrency)
+        secrets = [value.get_secret_value() for value in settings.secrets.values()]
+        self._reading = Standby(Grant(settings))
+        self._writing = Standby(Grant(settings, settings.workspace, settings.network, settings.variables, secrets))
+
+    async def __aenter__(self) -> Self:
+        self._reading.open = self._writing.open = True
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(self._reading.aclose(), self._writing.aclose())
 
     async def run(self, command: Command) -> Outcome:
         """Run with no workspace and no network, always in a sandbox."""
         async with self._slots:
-            return await _run_in(await self.sandbox(), self._job(command))
+            return await self._reading.run(await self.sandbox(), command)
 
     async def exec(self, command: Command) -> Outcome:
         """Run with the workspace, the network and the variables that the settings grant."""
-        settings = self._settings
-        if not settings.workspace:
+        if not self._settings.workspace:
             raise NotConfigured("Set SKILL_SHELL_WORKSPACE to the folder that shell.exec may change.")
-        env = settings.variables | command.env
-        secrets = [value.get_secret_value() for value in settings.secrets.values()]
-        job = dataclasses.replace(
-            self._job(command), env=env, workspace=settings.workspace, network=settings.network, secrets=secrets
-        )
         async with self._slots:
-            return await _run_in(await self._sandbox_for_exec(), job)
+            if self._settings.sandbox == "none":
+                return await Launch("unconfined", self._writing.grant).run(command)
+            return await self._writing.run(await self.sandbox(), command)
 
     async def sandbox(self) -> str:
         """The name of the sandbox in use: the first that proved able to run a command."""
@@ -57,10 +61,7 @@ class Shell:
 
     async def check(self) -> None:
         """Raise unless a command can be run now."""
-        await _run_in(await self._sandbox_for_exec(), self._trial())
-
-    async def _sandbox_for_exec(self) -> str:
-        return "unconfined" if self._settings.sandbox == "none" else await self.sandbox()
+        await self._try("unconfined" if self._settings.sandbox == "none" else await self.sandbox())
 
     async def _choose(self) -> str:
         if sys.platform != "linux":
@@ -68,47 +69,21 @@ class Shell:
         reasons = []
         for name in [self._settings.sandbox] if self._settings.sandbox in SANDBOXES else SANDBOXES:
             try:
-                await _run_in(name, self._trial())
+                await self._try(name)
             except SandboxFailed as failure:
                 reasons.append(f"{name}: {failure.message.rstrip('.')}.")
             else:
                 return name
         raise NotConfigured(f"No sandbox works here. {REMEDY} {' '.join(reasons)}")
 
-    def _trial(self) -> Job:
-        return self._job(Command(command=":"))
-
-    def _job(self, command: Command) -> Job:
-        return Job(command.command, self._settings, command.args, command.stdin.encode(), command.env)
-
-
-async def _run_in(sandbox: str, job: Job) -> Outcome:
-    # Late, because the sandboxes' libraries exist on Linux alone.
-    start = import_module(f"skill_shell.sandboxes.{sandbox}").start
-    cancelled, cancel = pipe(ExitStack())
-
-    def work() -> Outcome:
-        with cancelled:
-            return run(start, job, cancelled.fileno())
-
-    # A thread of its own, since a sandbox changes the thread that starts it.
-    pool = ThreadPoolExecutor(1, "skill-shell")
-    outcome = asyncio.wrap_future(pool.submit(work))
-    pool.shutdown(wait=False)
-    # A call cancelled early fails to start, and asyncio would log that nobody looked at the failure.
-    outcome.add_done_callback(asyncio.Future.exception)
-    try:
-        return await asyncio.shield(outcome)
-    finally:
-        cancel.close()
-        if not outcome.done():
-            # The caller hears of a timeout or a cancellation only once the processes are gone.
-            await asyncio.wait([outcome], timeout=2)
+    async def _try(self, sandbox: str) -> None:
+        await Launch(sandbox, self._reading.grant).run(Command(command=":"))
 
 
 @resource
-def shell(settings: ShellSettings) -> Shell:
-    return Shell(settings)
+async def shell(settings: ShellSettings) -> AsyncIterator[Shell]:
+    async with Shell(settings) as value:
+        yield value
 
 
 @shell.health_check

@@ -1,7 +1,8 @@
 """The first process of every call: a bash that waits for its orders, obeys them, and runs the command.
 
 It starts with an empty environment, so nothing that the caller chose (`LD_PRELOAD`, `BASH_ENV`) acts before the
-limits are in place. Orders come down a pipe, which keeps the values of variables out of every process list.
+limits are in place. Orders come down a pipe, so the launcher can start before its command is known,
+and no process list shows the command or the values of its variables.
 """
 
 import os
@@ -11,7 +12,8 @@ import shutil
 from functools import cache
 
 from skill_core import NotConfigured
-from skill_shell.job import Job
+from skill_shell.grant import Grant
+from skill_shell.models import Command
 from skill_shell.sandboxes.running import Running
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -25,15 +27,14 @@ def system_program(name: str) -> str:
     raise NotConfigured(f"Install {name}: it is in none of {PATH}.")
 
 
-def arguments(job: Job, orders_fd: int) -> list[str]:
-    """The launcher's command line. It prints one byte first, which tells a started command from a failed sandbox."""
-    prepare = f'IFS= read -r -d "" -u {orders_fd} && eval "unset REPLY; $REPLY" && printf . || exit'
-    script = f'{prepare}; _command=$1; shift; eval -- "$_command"'
-    return [system_program("bash"), "--norc", "-c", script, "bash", job.command, *job.args]
+def arguments(orders_fd: int) -> list[str]:
+    """The launcher's command line. Bash's `read` would take the orders a byte at a time."""
+    return [system_program("bash"), "--norc", "-c", f'eval "$(</dev/fd/{orders_fd})"; eval -- "$_command"', "bash"]
 
 
-def orders(job: Job, running: Running) -> bytes:
-    settings = job.settings
+def orders(grant: Grant, command: Command, running: Running) -> bytes:
+    """They print one byte last, which tells a started command from a failed sandbox."""
+    settings = grant.settings
     variables = {
         "PATH": PATH,
         "LANG": "C.UTF-8",
@@ -43,20 +44,25 @@ def orders(job: Job, running: Running) -> bytes:
         # Git stops at a configuration file that it can find and cannot read.
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_ATTR_NOSYSTEM": "1",
-        **job.env,
+        **grant.variables,
+        **command.env,
     }
     steps = [
-        ["cd", "--", str(job.workspace or running.scratch)],
+        ["set", "--", *command.args],
+        ["cd", "--", str(grant.workspace or running.scratch)],
         ["unset", "OLDPWD"],
         ["export", *(f"{name}={value}" for name, value in variables.items())],
+        ["printf", "."],
     ]
-    if running.process_ceiling is not None:
-        steps.insert(0, ["ulimit", *_limits(job, running.process_ceiling)])
-    return os.fsencode(" && ".join(map(shlex.join, steps))) + b"\0"
+    if running.process_ceiling:
+        steps.insert(0, ["ulimit", *_limits(grant, running.process_ceiling())])
+    script = f"_command={shlex.quote(command.command)} SECONDS=0; {' && '.join(map(shlex.join, steps))} || exit"
+    # In braces, orders that are cut short are a syntax error, and none of them runs.
+    return os.fsencode(f"{{ {script}; }}")
 
 
-def _limits(job: Job, processes: int) -> list[str]:
-    settings = job.settings
+def _limits(grant: Grant, processes: int) -> list[str]:
+    settings = grant.settings
     words = []
     for flag, kind, wanted, unit in (
         ("-c", resource.RLIMIT_CORE, 0, 1024),

@@ -1,14 +1,15 @@
-"""Run one job to its end on the calling thread: feed it, read it, watch it, and leave nothing of it running."""
+"""Run one command to its end on the calling thread: feed it, read it, watch it, and leave nothing of it running."""
 
 import select
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from io import FileIO
 
 from skill_shell import launcher
 from skill_shell.errors import SandboxFailed
-from skill_shell.job import Job
-from skill_shell.models import Limit, Outcome
+from skill_shell.grant import Grant
+from skill_shell.models import Command, Limit, Outcome
 from skill_shell.sandboxes.running import Running, Sandbox
 from skill_shell.streams import Streams, pipe
 from skill_shell.watchdog import TICK_MS, Watchdog
@@ -16,14 +17,14 @@ from skill_shell.watchdog import TICK_MS, Watchdog
 KILLED = 137
 
 
-def run(sandbox: Sandbox, job: Job, cancelled: int) -> Outcome:
-    """Run `job` until it exits, passes a limit, or the descriptor `cancelled` becomes readable.
+def run(sandbox: Sandbox, grant: Grant, bell: FileIO, given: Callable[[], Command | None]) -> Outcome:
+    """Start a sandbox. At the `bell`, run the command `given`, until it exits, passes a limit or the bell rings again.
 
     A sandbox may take privileges from the calling thread, so that thread must serve nothing else afterwards.
     """
     with ExitStack() as stack:
         their_orders, orders = pipe(stack)
-        streams = Streams(job, stack)
+        streams = Streams(grant, stack)
 
         def spawn(prefix: Sequence[str], descriptors: Sequence[int], new_session: bool) -> subprocess.Popen[bytes]:
             stdin, stdout, stderr = streams.theirs
@@ -39,11 +40,17 @@ def run(sandbox: Sandbox, job: Job, cancelled: int) -> Outcome:
                     start_new_session=new_session,
                 )
 
-        command_line = launcher.arguments(job, their_orders.fileno())
+        command_line = launcher.arguments(their_orders.fileno())
         try:
-            with sandbox(job, spawn) as running:
-                streams.send(orders, launcher.orders(job, running))
-                limit = _attend(job, running, streams, cancelled)
+            with sandbox(grant, spawn) as running:
+                for fd in (bell.fileno(), running.exited, *running.questions):
+                    streams.poll.register(fd, select.POLLIN)
+                limit = _attend(grant, running, streams, bell)
+                if command := given():
+                    bell.read(1)
+                    streams.send(orders, launcher.orders(grant, command, running))
+                    streams.send(streams.stdin, command.stdin.encode())
+                    limit = _attend(grant, running, streams, bell)
         except OSError as error:
             raise SandboxFailed(f"The sandbox failed: {error}", uncertain=streams.started) from error
         streams.drain()
@@ -59,13 +66,11 @@ def run(sandbox: Sandbox, job: Job, cancelled: int) -> Outcome:
     )
 
 
-def _attend(job: Job, running: Running, streams: Streams, cancelled: int) -> Limit | None:
-    endings = {cancelled, running.exited}
-    for fd in (*endings, *running.questions):
-        streams.poll.register(fd, select.POLLIN)
+def _attend(grant: Grant, running: Running, streams: Streams, bell: FileIO) -> Limit | None:
+    endings = bell.fileno(), running.exited
     watchdog = None
     while True:
-        for fd, events in streams.poll.poll(TICK_MS):
+        for fd, events in streams.poll.poll(TICK_MS if watchdog else None):
             if fd in endings:
                 return None
             if fd not in running.questions:
@@ -78,4 +83,4 @@ def _attend(job: Job, running: Running, streams: Streams, cancelled: int) -> Lim
             if limit := watchdog.look():
                 return limit
         elif streams.started and running.processes:
-            watchdog = Watchdog(job.settings, running.processes, running.unbounded_folder)
+            watchdog = Watchdog(grant.settings, running.processes, running.unbounded_folder)

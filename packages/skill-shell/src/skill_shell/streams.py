@@ -5,7 +5,7 @@ import select
 from contextlib import ExitStack, suppress
 from io import FileIO
 
-from skill_shell.job import Job
+from skill_shell.grant import Grant
 from skill_shell.output import HeadAndTail
 
 CHUNK = 1 << 16
@@ -21,23 +21,22 @@ def pipe(stack: ExitStack) -> tuple[FileIO, FileIO]:
 class Streams:
     """The pipes of one command, moved a chunk at a time so that none of them holds up another."""
 
-    def __init__(self, job: Job, stack: ExitStack) -> None:
+    def __init__(self, grant: Grant, stack: ExitStack) -> None:
         self.poll = select.poll()
         self.started = False
-        self.stdout, self.stderr = (HeadAndTail(job.settings.max_output, job.secrets) for _ in range(2))
-        (their_in, self._stdin), (out, their_out), (err, their_err) = pipe(stack), pipe(stack), pipe(stack)
+        self.stdout, self.stderr = (HeadAndTail(grant.settings.max_output, grant.secrets) for _ in range(2))
+        (their_in, self.stdin), (out, their_out), (err, their_err) = pipe(stack), pipe(stack), pipe(stack)
         self.theirs = their_in, their_out, their_err
-        self._unsent: dict[int, memoryview] = {}
+        self._unsent: dict[int, tuple[FileIO, memoryview]] = {}
         self._kept = {out.fileno(): self.stdout, err.fileno(): self.stderr}
-        self.send(self._stdin, job.stdin)
-        self._stdin_fd = self._stdin.fileno()
         for fd in self._kept:
             os.set_blocking(fd, False)
             self.poll.register(fd, select.POLLIN)
 
     def send(self, end: FileIO, data: bytes) -> None:
+        """Have `move` write `data` and then close the pipe."""
         os.set_blocking(end.fileno(), False)
-        self._unsent[end.fileno()] = memoryview(data)
+        self._unsent[end.fileno()] = end, memoryview(data)
         self.poll.register(end, select.POLLOUT)
 
     def move(self, fd: int) -> None:
@@ -45,8 +44,8 @@ class Streams:
         with suppress(BlockingIOError):
             if not (self._read(fd) if fd in self._kept else self._write(fd)):
                 self.poll.unregister(fd)
-                if fd == self._stdin_fd:
-                    self._stdin.close()
+                if fd in self._unsent:
+                    self._unsent.pop(fd)[0].close()
 
     def drain(self) -> None:
         """Take what the pipes still hold, and wait for no writer."""
@@ -62,8 +61,10 @@ class Streams:
         return bool(chunk)
 
     def _write(self, fd: int) -> bool:
+        end, data = self._unsent[fd]
         try:
-            self._unsent[fd] = self._unsent[fd][os.write(fd, self._unsent[fd]) :]
+            rest = data[os.write(fd, data) :]
         except BrokenPipeError:
             return False
-        return bool(self._unsent[fd])
+        self._unsent[fd] = end, rest
+        return bool(rest)

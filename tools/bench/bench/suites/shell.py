@@ -3,10 +3,12 @@
 import asyncio
 import json
 import shutil
+import statistics
 import subprocess
+import time
 import warnings
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -14,11 +16,16 @@ import skill_shell
 from bench.race import US, race
 from skill_orchestrator import Orchestrator
 
+Call = Callable[[str], Awaitable[str]]
+
+PEER = "LangChain ShellTool, no sandbox"
 BARE = "bare subprocess, no sandbox"
 ALLOWED_OVERHEAD = 0.010
+ECHO = "echo hello"
 FILES = 'made=$(mktemp -d) && cd "$made" || exit; touch $(seq 200); chmod +x *; ls | wc -l; rm -r "$made"'
 CASES = [
-    ("echo", "echo hello", "hello"),
+    ("echo, back to back", ECHO, "hello"),
+    ("a script of 100 KB", "# comment\n" * 10_000 + ECHO, "hello"),
     ("a pipeline over 100,000 lines", "seq 100000 | grep 7 | sort -r | wc -l", "40951"),
     ("touch and chmod 200 files", FILES, "200"),
     ("10 MB of output", "yes | head -c 10000000; echo end", "end"),
@@ -26,8 +33,8 @@ CASES = [
 ]
 
 
-def bare(command: str) -> str:
-    return subprocess.run(["bash", "-c", command], capture_output=True, text=True, check=True).stdout
+async def bare(command: str) -> str:
+    return subprocess.run(["bash", "-c", command], capture_output=True, text=True, check=True).stdout  # noqa: ASYNC221
 
 
 async def ours(skills: Orchestrator, command: str) -> str:
@@ -47,37 +54,77 @@ def ends_with(last: str, text: str) -> bool:
     return text[-20:].split()[-1] == last
 
 
-async def together(call: Callable[[], Awaitable[str]]) -> str:
-    return "".join(await asyncio.gather(*(call() for _ in range(50))))
+async def together(call: Call) -> str:
+    return "".join(await asyncio.gather(*(call(f"sleep 0.1; {ECHO}") for _ in range(50))))
+
+
+def print_added(times: dict[str, float]) -> None:
+    for name, seconds in times.items():
+        if name.startswith(US):
+            added = seconds - times[BARE]
+            print(f"  {name} adds {added * 1e3:.1f} ms: {'within' if added <= ALLOWED_OVERHEAD else 'OVER'} 10 ms")
+
+
+async def single_echoes(title: str, ready: Mapping[str, Callable[[], AbstractAsyncContextManager[Call]]]) -> None:
+    """Time one call at a time, without the work that makes its contender `ready`."""
+    samples: dict[str, list[float]] = {name: [] for name in ready}
+    for _ in range(15):
+        for name, prepare in ready.items():
+            async with prepare() as call:
+                await asyncio.sleep(0.05)
+                started = time.perf_counter()
+                answer = await call(ECHO)
+                samples[name].append(time.perf_counter() - started)
+                await asyncio.sleep(0.02)  # The next spare starts in nobody else's turn.
+            if answer.split() != ["hello"]:
+                raise SystemExit(f"{title}: {name} gave a wrong answer: {answer!r}")
+    times = {name: statistics.median(found) for name, found in samples.items()}
+    print(f"\n{title}")
+    for name, seconds in times.items():
+        print(f"  {name:<40}{seconds * 1e3:>9.2f} ms{seconds / next(iter(times.values())):>9.2f}x")
+    print_added(times)
+
+
+@asynccontextmanager
+async def new_host(sandbox: str, *, tried: bool = False) -> AsyncIterator[Call]:
+    async with Orchestrator([skill_shell.run], settings={"shell": {"sandbox": sandbox}}) as skills:
+        if tried:
+            await ours(skills, ":")
+        yield partial(ours, skills)
 
 
 async def main() -> None:
-    peer = langchain()
+    tool = langchain()
+
+    async def peer(command: str) -> str:
+        return str(tool.invoke({"commands": command}))
+
+    sandboxes = ["bubblewrap", "landlock"] if shutil.which("bwrap") else ["landlock"]
+    others: dict[str, Call] = {BARE: bare, PEER: peer}
+    for title, tried in (
+        ("echo, a runtime's first call, which also tries the sandbox out", False),
+        ("echo with no spare sandbox: a second call, or one after a minute's rest", True),
+    ):
+        ready = {f"{US}, {sandbox}": partial(new_host, sandbox, tried=tried) for sandbox in sandboxes}
+        await single_echoes(title, ready | as_they_are(others))
     async with AsyncExitStack() as stack:
-        hosts = {}
-        for sandbox in ["bubblewrap", "landlock"] if shutil.which("bwrap") else ["landlock"]:
-            host = Orchestrator([skill_shell.run], settings={"shell": {"sandbox": sandbox}})
-            hosts[f"{US}, {sandbox}"] = await stack.enter_async_context(host)
+        hosts = {f"{US}, {sandbox}": await stack.enter_async_context(new_host(sandbox)) for sandbox in sandboxes}
         for title, command, last in CASES:
-            contenders: dict[str, Callable[[], Any]] = {
-                name: partial(ours, host, command) for name, host in hosts.items()
-            }
-            contenders |= {
-                BARE: partial(bare, command),
-                "LangChain ShellTool, no sandbox": partial(peer.invoke, {"commands": command}),
-            }
-            times = await race(title, contenders, partial(ends_with, last), rounds=15 if title == "echo" else 3)
-            for name in hosts if title == "echo" else ():
-                added = times[name] - times[BARE]
-                print(f"  {name} adds {added * 1e3:.1f} ms: {'within' if added <= ALLOWED_OVERHEAD else 'OVER'} 10 ms")
-        command = "sleep 0.1; echo hello"
-        calls: dict[str, Callable[[], Awaitable[str]]] = {
-            name: partial(ours, host, command) for name, host in hosts.items()
-        }
-        calls["LangChain ShellTool, no sandbox"] = partial(peer.ainvoke, {"commands": command})
+            contenders = {name: partial(call, command) for name, call in (hosts | others).items()}
+            if command == ECHO:
+                # Long turns, so that the spare which waits at the start of each counts for little.
+                print_added(await race(title, contenders, partial(ends_with, last), rounds=7, seconds=0.4))
+                await single_echoes("echo after a pause, with a spare sandbox waiting", as_they_are(hosts | others))
+            else:
+                await race(title, contenders, partial(ends_with, last), rounds=3)
+        waiting = hosts | {PEER: lambda command: tool.ainvoke({"commands": command})}
         await race(
             "50 calls at once, each waiting 0.1 s",
-            {name: partial(together, call) for name, call in calls.items()},
+            {name: partial(together, call) for name, call in waiting.items()},
             lambda text: text.split() == ["hello"] * 50,
             rounds=3,
         )
+
+
+def as_they_are(calls: Mapping[str, Call]) -> dict[str, Callable[[], AbstractAsyncContextManager[Call]]]:
+    return {name: partial(nullcontext[Call], call) for name, call in calls.items()}

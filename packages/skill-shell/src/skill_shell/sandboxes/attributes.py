@@ -1,12 +1,14 @@
 """Change a file's mode or times for a command, if the file lies in a writable folder."""
 
+# A command waits on this for every file, and pathlib would add to the wait.
+# ruff: noqa: PTH101, PTH115
 import ctypes
 import errno
 import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
+from io import FileIO
 
 from skill_shell.sandboxes import kernel
 
@@ -17,8 +19,8 @@ TWO_TIMES = 32
 OWN_DESCRIPTOR = re.compile(rb"/(?:proc/self|proc/thread-self|dev)/fd/(\d+)")
 
 
-def change(name: str, thread: int, args: Sequence[int], writable: Sequence[Path]) -> None:
-    """Make the system call `name` that `thread` asked for, or raise the error that it should get."""
+def change(name: str, thread: int, args: Sequence[int], writable: tuple[str, ...]) -> None:
+    """Make the system call `name` that `thread` asked for, or raise its error. Each `writable` folder ends in `/`."""
     match name:
         case "chmod":
             folder, address, value, flags = kernel.AT_FDCWD, args[0], args[1], 0
@@ -34,13 +36,13 @@ def change(name: str, thread: int, args: Sequence[int], writable: Sequence[Path]
     with ExitStack() as stack:
         # The file is held open from the check to the change, so no link can be swapped in between.
         held = f"/proc/self/fd/{_open(stack, thread, ctypes.c_int(folder).value, path, flags)}"
-        if not any(map(Path(held).readlink().is_relative_to, writable)):
+        if not f"{os.readlink(held)}/".startswith(writable):
             raise OSError(errno.EPERM, "Outside the writable folders")
         if name == "utimensat":
             times = _read(thread, value, TWO_TIMES).ljust(TWO_TIMES, b"\xff") if value else None
             kernel.call("utimensat", kernel.AT_FDCWD, held.encode(), times, 0)
         else:
-            Path(held).chmod(value & 0o7777)
+            os.chmod(held, value & 0o7777)
 
 
 def _open(stack: ExitStack, thread: int, folder: int, path: bytes, flags: int) -> int:
@@ -57,7 +59,7 @@ def _open(stack: ExitStack, thread: int, folder: int, path: bytes, flags: int) -
 
 
 def _read(thread: int, address: int, size: int) -> bytes:
-    with Path(f"/proc/{thread}/mem").open("rb", buffering=0) as memory:
+    with FileIO(f"/proc/{thread}/mem") as memory:
         try:
             return os.pread(memory.fileno(), size, address)
         except (OSError, OverflowError):

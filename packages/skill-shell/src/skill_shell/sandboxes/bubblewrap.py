@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from subprocess import Popen
 
 from skill_shell.errors import SandboxFailed
-from skill_shell.job import Job
+from skill_shell.grant import Grant
 from skill_shell.sandboxes import kernel, syscalls
 from skill_shell.sandboxes.running import Running, Spawn
 from skill_shell.sandboxes.system import DEVICES, system_paths
@@ -25,7 +26,7 @@ _which = cache(shutil.which)
 
 
 @contextmanager
-def start(job: Job, spawn: Spawn) -> Iterator[Running]:
+def start(grant: Grant, spawn: Spawn) -> Iterator[Running]:
     program = _which("bwrap", path=os.environ.get("PATH"))
     if not program:
         raise SandboxFailed("The bwrap program is not installed.")
@@ -38,26 +39,26 @@ def start(job: Job, spawn: Spawn) -> Iterator[Running]:
             rules.write(syscalls.for_bubblewrap(root=os.geteuid() == 0))
         with their_report, their_rules:
             fds = [their_report.fileno(), their_rules.fileno()]
-            prefix = [program, "--info-fd", str(fds[0]), "--seccomp", str(fds[1]), *_options(job), "--"]
+            prefix = [program, "--info-fd", str(fds[0]), "--seccomp", str(fds[1]), *_options(grant), "--"]
             process = stack.enter_context(spawn(prefix, fds, True))
         stack.callback(process.kill)
         first = json.loads(report.readall() or "{}").get("child-pid", process.pid)
         with suppress(ProcessLookupError):
-            stack.callback(_end_namespace, stack.enter_context(kernel.process_descriptor(first)))
+            stack.callback(_end_namespace, process, stack.enter_context(kernel.process_descriptor(first)))
         exited = stack.enter_context(kernel.process_descriptor(process.pid))
-        yield Running(process, exited, SCRATCH, 2 * job.settings.max_processes, lambda: _processes(first))
+        yield Running(process, exited, SCRATCH, lambda: 2 * grant.settings.max_processes, lambda: _processes(first))
 
 
-def _options(job: Job) -> list[str]:
-    options = [*ISOLATION.split(), "--hostname", "sandbox", *_system_mounts(job.network)]
-    options += ["--share-net"] if job.network else []
+def _options(grant: Grant) -> list[str]:
+    options = [*ISOLATION.split(), "--hostname", "sandbox", *_system_mounts(grant.network)]
+    options += ["--share-net"] if grant.network else []
     options += ["--proc", "/proc", "--remount-ro", "/proc"]
     options += ["--size", str(SHARED_MEMORY_BYTES), "--tmpfs", "/dev/shm"]
-    options += ["--size", str(int(job.settings.max_scratch)), "--tmpfs", "/tmp", "--dir", SCRATCH]
-    for folder in job.settings.read_only:
+    options += ["--size", str(int(grant.settings.max_scratch)), "--tmpfs", "/tmp", "--dir", SCRATCH]
+    for folder in grant.settings.read_only:
         options += ["--ro-bind", str(folder), str(folder)]
-    if job.workspace:
-        options += ["--bind", str(job.workspace), str(job.workspace)]
+    if grant.workspace:
+        options += ["--bind", str(grant.workspace), str(grant.workspace)]
     return [*options, "--remount-ro", "/"]
 
 
@@ -83,8 +84,10 @@ def _processes(first: int) -> list[Path]:
     return []
 
 
-def _end_namespace(first: int) -> None:
+def _end_namespace(bubblewrap: Popen[bytes], first: int) -> None:
     """The kernel ends every process of a namespace before it reports that the first one has ended."""
+    bubblewrap.kill()
+    bubblewrap.wait()  # Were it to die later, it could leave the first process unreaped.
     with suppress(ProcessLookupError):
         kernel.call("pidfd_send_signal", first, signal.SIGKILL, None, 0)
     ended = select.poll()

@@ -12,14 +12,14 @@ from landlockpy import AccessFS, AccessNet, Ruleset, Scope, abi_version
 from seccompy.notify import Listener
 
 from skill_shell.errors import SandboxFailed
-from skill_shell.job import Job
+from skill_shell.grant import Grant
 from skill_shell.launcher import system_program
 from skill_shell.sandboxes import kernel, syscalls
 from skill_shell.sandboxes.family import Family
 from skill_shell.sandboxes.running import Running, Spawn
 from skill_shell.sandboxes.scratch import scratch_folder
 from skill_shell.sandboxes.supervisor import Supervisor
-from skill_shell.sandboxes.system import DEVICES, system_paths
+from skill_shell.sandboxes.system import ALSO_READABLE, DEVICES, system_paths
 from skill_shell.sandboxes.undertaker import undertaker
 from skill_shell.watchdog import machine_tasks
 
@@ -27,24 +27,19 @@ COVERS_TRUNCATION, COVERS_SIGNALS = 3, 6
 READ_FILE = AccessFS.READ_FILE | AccessFS.EXECUTE
 READ = READ_FILE | AccessFS.READ_DIR
 WRITE = ~(AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK | AccessFS.IOCTL_DEV | AccessFS.RESOLVE_UNIX)
-# Programs do without these where they are missing, and fail where they can be seen and not read.
-ALSO_READABLE = """
-    etc/fonts etc/magic etc/mime.types etc/perl etc/python3.* etc/ssl/openssl.cnf
-    proc/cpuinfo proc/meminfo sys/devices/system/cpu
-"""
 
 
 @contextmanager
-def start(job: Job, spawn: Spawn) -> Iterator[Running]:
+def start(grant: Grant, spawn: Spawn) -> Iterator[Running]:
     abi = abi_version()
     if abi < COVERS_TRUNCATION:
         raise SandboxFailed("It needs Linux 6.2 or later, with Landlock turned on.")
-    program = syscalls.for_landlock(root=os.geteuid() == 0, network=job.network, scoped=abi >= COVERS_SIGNALS)
+    program = syscalls.for_landlock(root=os.geteuid() == 0, network=grant.network, scoped=abi >= COVERS_SIGNALS)
     # This thread will act for the command, so it may have no more privilege than the command has.
     kernel.drop_capabilities()
     with scratch_folder() as scratch, undertaker(Path(scratch).parent) as announce:
-        writable = [Path(scratch), *filter(None, [job.workspace])]
-        with _ruleset(job, writable, abi) as ruleset:
+        writable = [Path(scratch), *filter(None, [grant.workspace])]
+        with _ruleset(grant, writable, abi) as ruleset:
             process, listener = _spawn_confined(spawn, ruleset, program)
         family = Family(process, announce)
         with listener, process, kernel.process_descriptor(process.pid) as exited:
@@ -54,7 +49,7 @@ def start(job: Job, spawn: Spawn) -> Iterator[Running]:
                     exited,
                     scratch,
                     # Without a namespace the kernel counts all of the user's processes, other calls' included.
-                    process_ceiling=machine_tasks() + 8 * job.settings.max_processes,
+                    process_ceiling=lambda: machine_tasks() + 8 * grant.settings.max_processes,
                     processes=family.processes,
                     unbounded_folder=scratch,
                     questions={listener.fileno(): Supervisor(listener, family, writable).answer},
@@ -63,10 +58,10 @@ def start(job: Job, spawn: Spawn) -> Iterator[Running]:
                 family.end(listener.fileno())
 
 
-def _ruleset(job: Job, writable: list[Path], abi: int) -> Ruleset:
+def _ruleset(grant: Grant, writable: list[Path], abi: int) -> Ruleset:
     scope = Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET if abi >= COVERS_SIGNALS else Scope.NONE
     ruleset = Ruleset(handled_net=AccessNet.NONE, scoped=scope)
-    for path in (*system_paths(job.network, ALSO_READABLE), *job.settings.read_only):
+    for path in (*system_paths(grant.network, ALSO_READABLE), *grant.settings.read_only):
         ruleset.allow_path(path, READ if path.is_dir() else READ_FILE)
     for device in DEVICES:
         ruleset.allow_path(device, AccessFS.READ_FILE | AccessFS.WRITE_FILE)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import Popen
 
-from skill_shell.job import Job
+from skill_shell.grant import Grant
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class Running:
     """A descriptor that becomes readable when the process exits."""
     scratch: str
     """The scratch folder, as the command sees it."""
-    process_ceiling: int | None = None
-    """The value for `RLIMIT_NPROC`. Without one, no limit of any kind is set."""
+    process_ceiling: Callable[[], int] | None = None
+    """Gives the value for `RLIMIT_NPROC`. Without one, no limit of any kind is set."""
     processes: Callable[[], list[Path]] | None = None
     """Lists the /proc folder of each of the command's processes."""
     unbounded_folder: str | None = None
@@ -31,5 +31,5 @@ class Running:
 Spawn = Callable[[Sequence[str], Sequence[int], bool], Popen[bytes]]
 """Starts the launcher behind a prefix of arguments, with more descriptors, in a new session or not."""
 
-Sandbox = Callable[[Job, Spawn], AbstractContextManager[Running]]
+Sandbox = Callable[[Grant, Spawn], AbstractContextManager[Running]]
 """On leaving the context, the launcher has been waited for and its descendants have ended."""

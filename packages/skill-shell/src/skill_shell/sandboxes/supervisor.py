@@ -26,7 +26,7 @@ class Supervisor:
     def __init__(self, listener: Listener, family: Family, writable: Sequence[Path]) -> None:
         self._listener = listener
         self._family = family
-        self._writable = writable
+        self._writable = tuple(f"{folder}/" for folder in writable)
 
     def answer(self) -> None:
         with suppress(OSError):  # The caller has died in the meantime.

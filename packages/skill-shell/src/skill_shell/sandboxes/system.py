@@ -14,6 +14,11 @@ NETWORK = """
     etc/hosts etc/resolv.conf etc/nsswitch.conf etc/services etc/protocols etc/ssl/openssl.cnf
     etc/ssl/certs etc/ssl/cert.pem etc/ca-certificates etc/crypto-policies etc/pki/ca-trust etc/pki/tls/certs
 """
+# For Landlock: programs do without these where they are missing, and fail where they can be seen and not read.
+ALSO_READABLE = """
+    etc/fonts etc/magic etc/mime.types etc/perl etc/python3.* etc/ssl/openssl.cnf
+    proc/cpuinfo proc/meminfo sys/devices/system/cpu
+"""
 DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 
 

@@ -6,14 +6,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from skill_shell.job import Job
+from skill_shell.grant import Grant
 from skill_shell.sandboxes.running import Running, Spawn
 from skill_shell.sandboxes.scratch import scratch_folder
 from skill_shell.streams import pipe
 
 
 @contextmanager
-def start(job: Job, spawn: Spawn) -> Iterator[Running]:
+def start(grant: Grant, spawn: Spawn) -> Iterator[Running]:
     with ExitStack() as stack, scratch_folder() as scratch, spawn([], [], True) as process:
         exited, exit_signal = pipe(stack)
 

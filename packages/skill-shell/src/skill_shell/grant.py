@@ -1,22 +1,19 @@
-"""One command, with everything it may reach and use."""
+"""What the commands of one skill may reach and use."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from skill_shell.settings import ShellSettings
 
 
 @dataclass(frozen=True)
-class Job:
-    """`workspace` and `network` are what this call is granted, which may be less than the settings allow."""
+class Grant:
+    """The settings give the limits and the read-only folders. The rest may be less than they allow."""
 
-    command: str
     settings: ShellSettings
-    args: Sequence[str]
-    stdin: bytes
-    env: Mapping[str, str]
     workspace: Path | None = None
     network: bool = False
+    variables: Mapping[str, str] = field(default_factory=dict)
     secrets: Sequence[str] = ()
     """Values to mask in the output."""

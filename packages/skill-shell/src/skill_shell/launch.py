@@ -1,0 +1,64 @@
+"""One sandbox for one command, as the event loop sees it."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from importlib import import_module
+from io import FileIO
+
+from skill_shell import runner
+from skill_shell.grant import Grant
+from skill_shell.models import Command, Outcome
+from skill_shell.sandboxes.running import Sandbox
+from skill_shell.streams import pipe
+
+PATIENCE_SECONDS = 2
+
+
+class Launch:
+    """The sandbox starts at once, and waits for `run` or `end`."""
+
+    def __init__(self, sandbox: str, grant: Grant) -> None:
+        # Late, because the sandboxes' libraries exist on Linux alone.
+        start = import_module(f"skill_shell.sandboxes.{sandbox}").start
+        self._command: Command | None = None
+        heard, self._bell = pipe(ExitStack())
+        outcome: Future[Outcome] = Future()
+        self.ended = asyncio.wrap_future(outcome)
+        # A sandbox that is ended early fails to start, and asyncio would log that nobody looked at the failure.
+        self.ended.add_done_callback(asyncio.Future.exception)
+        # A thread of its own, since a sandbox changes the thread that starts it.
+        threading.Thread(None, self._work, "skill-shell", (start, grant, heard, outcome), daemon=True).start()
+
+    async def run(self, command: Command, meanwhile: Callable[[], object] = object) -> Outcome:
+        """`meanwhile` is called once the command is on its way."""
+        self._command = command
+        try:
+            self._ring()
+            meanwhile()
+            return await asyncio.shield(self.ended)
+        finally:
+            self.end()
+            if not self.ended.done():
+                # The caller hears of a timeout or a cancellation only once the processes are gone.
+                await asyncio.wait([self.ended], timeout=PATIENCE_SECONDS)
+
+    def end(self) -> None:
+        # Closing alone would go unheard while a fork of the host holds a copy of the pipe.
+        with self._bell:
+            self._ring()
+
+    def _ring(self) -> None:
+        with suppress(BrokenPipeError):
+            self._bell.write(b".")
+
+    def _work(self, start: Sandbox, grant: Grant, bell: FileIO, outcome: Future[Outcome]) -> None:
+        try:
+            with bell:
+                result = runner.run(start, grant, bell, lambda: self._command)
+        except Exception as error:
+            outcome.set_exception(error)
+        else:
+            outcome.set_result(result)
