@@ -1,19 +1,21 @@
 """`skills mcp`."""
 
 import asyncio
-import gc
 import os
 import signal
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
+from pydantic import BaseModel
 
 from skill_orchestrator.adapters.toolset import MOST_LISTED
 from skill_orchestrator.cli.mcp_clients import CLIENTS, print_config
 from skill_orchestrator.cli.session import Session, command
 from skill_orchestrator.extras import needs_extra
+from skill_orchestrator.serve.collector import starting_up
 
 
 @command()
@@ -41,15 +43,9 @@ async def mcp(session: Session, client: str | None, folder: Path | None, no_prom
         await print_config(session, client, _flags(no_prompt, **options))
         return
     with _take_input() as source, os.fdopen(os.dup(session.out.fileno()), "wb") as sink:
-        # The SDK makes many objects that live until the end. Searching them for garbage would only slow the start.
-        gc.disable()
-        with needs_extra("serve"):
+        with starting_up(), _models_built_on_use(), needs_extra("serve"):
             from skill_orchestrator.serve.mcp.server import SkillServer
             from skill_orchestrator.serve.mcp.stdio import serve_stdio
-        gc.freeze()
-        # A large call makes many objects too, and hardly any garbage that counting references does not free.
-        gc.set_threshold(50_000)
-        gc.enable()
         options["only"] = options["only"] or None
         async with session.open(watch=True) as skills:
             serving = asyncio.create_task(
@@ -58,6 +54,16 @@ async def mcp(session: Session, client: str | None, folder: Path | None, no_prom
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, serving.cancel)
             with suppress(asyncio.CancelledError):
                 await serving
+
+
+@contextmanager
+def _models_built_on_use() -> Iterator[None]:
+    """The SDK defines over 500 models, of which a server uses a few. Building them all is a third of its import."""
+    BaseModel.model_config["defer_build"] = True
+    try:
+        yield
+    finally:
+        del BaseModel.model_config["defer_build"]
 
 
 def _take_input() -> BinaryIO:
