@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from skill_core import Context, Effect, Model, Skill, skill
+from skill_orchestrator.adapters.raw_json import without_object
 from skill_orchestrator.adapters.tool import Tool
 
 if TYPE_CHECKING:
@@ -57,6 +58,13 @@ async def describe(name: Name, context: Context) -> dict[str, Any]:
 async def call(args: Call) -> Call:
     """Call a skill that you found with skills_search."""
     return args
+
+
+def opened(args: Any) -> tuple[str, Any]:
+    """The name and the arguments inside those of `skills_call`, which only that skill reads. Raises SkillError."""
+    outer, arguments = without_object(args, "arguments")
+    inner = call.input.parse(outer)
+    return inner.name, inner.arguments if arguments is None else arguments
 
 
 _SOURCES: list[Skill] = [search, describe, call]

@@ -52,14 +52,16 @@ class Provider:
 
     async def tools(self, *, quiet: bool = False) -> list[Any]:
         """The value for a request's `tools`. Unless `quiet`, each skill that is left out is named once in the log."""
-        tools = await self.toolset.tools()
+        toolset = self.toolset
+        tools = toolset.standing() or await toolset.tools()
         basis, definitions, refused = self._defined
         if basis != (tools, self.strict):
             definitions = self._wire.define(tools, self.strict, refused := {})
             self._defined = (tools, self.strict), definitions, refused
-        self.toolset.withheld |= refused
-        if not quiet:
-            self.toolset.report()
+        if refused:
+            toolset.withheld |= refused
+        if toolset.withheld and not quiet:
+            toolset.report()
         # A host may add keys of its own, such as `cache_control`.
         return [*map(dict.copy, definitions)]
 

@@ -3,6 +3,9 @@
 The call path then reads the digits that were sent, which parsing would have rounded to a float's.
 """
 
+from contextlib import suppress
+from typing import Any
+
 from msgspec import Raw
 from msgspec.json import Decoder, Encoder
 
@@ -20,10 +23,13 @@ read = Decoder(float_hook=_number).decode
 write = Encoder().encode
 
 
-def object_at(text: str | bytes, key: str) -> bytes | None:
-    """The text of an object's member, if that is an object too."""
-    try:
-        found = bytes(members(text).get(key, b""))
-    except UNREADABLE:
-        return None
-    return found if found.startswith(b"{") else None
+def without_object(data: Any, key: str) -> tuple[Any, Any]:
+    """An object, or its text, with one member taken out; and that member, unread. It stays unless it is an object."""
+    if isinstance(data, str | bytes):
+        with suppress(*UNREADABLE):
+            rest = members(data)
+            if (found := bytes(rest.pop(key, b""))).startswith(b"{"):
+                return write(rest), found
+    elif isinstance(data, dict) and isinstance(data.get(key), dict):
+        return (rest := dict(data)), rest.pop(key)
+    return data, None

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from itertools import islice
+from time import monotonic
 from typing import Any, Final, NamedTuple
 
 from skill_core import Caller, File, Result, Runtime, Skill, SkillError
@@ -63,15 +64,16 @@ class Toolset:
         self._names: ToolNames | None = None
         self._called: dict[str, Tool] = {}
         self._offer: _Offer | None = None
+        # When the switches and the catalog's problems must be looked at again.
+        self._due = 0.0
 
     async def tools(self) -> list[Tool]:
         """What to show the model: the skills that are configured and allowed, or the three compact tools."""
-        offered = await self._offered()
-        if self.compact or (self.compact is None and len(offered) > MOST_LISTED):
-            from skill_orchestrator.adapters.compact import COMPACT
+        return list(self.standing() or self._shown(await self._offered()))
 
-            return list(COMPACT.values())
-        return list(offered)
+    def standing(self) -> list[Tool] | None:
+        """What `tools()` would give, if that is known without waiting. The list is shared: do not change it."""
+        return self._shown(offer.tools) if monotonic() < self._due and (offer := self._held()) else None
 
     async def tool(self, name: str) -> Tool:
         """One offered skill. Raises UnknownSkill, or the reason why it is withheld."""
@@ -93,24 +95,21 @@ class Toolset:
     async def find(self, name: str, args: Any = None) -> tuple[Tool | None, Any]:
         """The tool that a call would run and its arguments, seen through `skills_call`. None if there is none."""
         catalog = self.orchestrator.catalog
-        if (tool := self._called.get(name)) and self._names is derived(catalog, ToolNames):
-            return tool, args
-        await catalog.load()
+        if self._names is None:
+            await catalog.load()
         if self._names is not (names := derived(catalog, ToolNames)):
             self._names, self._called = names, {}
-        if (tool := self._named(name)) and name not in _COMPACT_NAMES:
-            self._called[name] = tool
+        tool = self._called.get(name) or self._calling(name)
         if name not in _COMPACT_NAMES or self.compact is False or (tool and tool in await self.tools()):
             return tool, args
-        from skill_orchestrator.adapters.compact import COMPACT
-        from skill_orchestrator.adapters.raw_json import object_at
+        from skill_orchestrator.adapters import compact
 
         if name == "skills_call":
             with suppress(SkillError):
-                inner = COMPACT[name].source.input.parse(args)
-                if tool := self._named(inner.name):
-                    return tool, (isinstance(args, str | bytes) and object_at(args, "arguments")) or inner.arguments
-        return COMPACT[name], args
+                inner, arguments = compact.opened(args)
+                if tool := self._called.get(inner) or self._calling(inner):
+                    return tool, arguments
+        return compact.COMPACT[name], args
 
     async def call(self, name: str, args: Any = None, **how: Any) -> Result:
         """Run a tool as this caller. `how` is as for `Orchestrator.call`. It never raises, except for cancellation."""
@@ -174,6 +173,11 @@ class Toolset:
         tool = names.family(current, others).get(name)
         return tool if tool and self.chosen(tool.source) else None
 
+    def _calling(self, name: str) -> Tool | None:
+        if tool := self._named(name):
+            self._called[name] = tool
+        return tool
+
     def _tool_for(self, skill: Skill) -> Tool | None:
         tool = self._named(skill.pin)
         return tool if tool and tool.skill is skill else None
@@ -181,14 +185,25 @@ class Toolset:
     def _reason_against(self, skill: Skill) -> SkillError | None:
         return self.orchestrator.refusal(skill, self.caller) or next(iter(self.orchestrator.missing(skill)), None)
 
-    async def _offered(self) -> list[Tool]:
-        await self._bring_up_to_date()
+    def _shown(self, offered: list[Tool]) -> list[Tool]:
+        if self.compact or (self.compact is None and len(offered) > MOST_LISTED):
+            from skill_orchestrator.adapters.compact import COMPACT
+
+            return list(COMPACT.values())
+        return offered
+
+    def _held(self) -> _Offer | None:
         skills, offer = self.orchestrator, self._offer
         # The names are made anew whenever the catalog or a switch changes.
-        basis = derived(skills.catalog, ToolNames)
-        if offer is None or offer.basis is not basis or not all(map(skills.missing, offer.unconfigured)):
-            offer = self._offer = self._work_out(basis)
-        self.withheld = skills.catalog.problems | offer.withheld
+        if offer is None or offer.basis is not derived(skills.catalog, ToolNames):
+            return None
+        return offer if not offer.unconfigured or all(map(skills.missing, offer.unconfigured)) else None
+
+    async def _offered(self) -> list[Tool]:
+        await self._bring_up_to_date()
+        skills = self.orchestrator
+        offer = self._offer = self._held() or self._work_out(derived(skills.catalog, ToolNames))
+        self.withheld, self._due = skills.catalog.problems | offer.withheld, skills.switches.due
         return offer.tools
 
     def _work_out(self, basis: ToolNames) -> _Offer:

@@ -139,8 +139,15 @@ def restore(tool: Tool, args: Any) -> Any:
     ):
         return args
     try:
-        data = raw_json.read(args)
-        return raw_json.write(strict.restore(data, strict.root)) if isinstance(data, dict) else args
+        fields = strict.root.get("properties", {})
+        # A list or a string that keeps its shape is passed on unread.
+        data = {
+            name: text
+            if memoryview(text)[0] in b'["' and not strict.reshaped(fields.get(name))
+            else raw_json.read(text)
+            for name, text in raw_json.members(args).items()
+        }
+        return raw_json.write(strict.restore(data, strict.root))
     except raw_json.UNREADABLE:
         return args
 

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from skill_orchestrator.adapters.formats.schemas import portable
 from skill_orchestrator.adapters.formats.wire import Answer, Format, Message, ToolCall
-from skill_orchestrator.adapters.raw_json import object_at
+from skill_orchestrator.adapters.raw_json import without_object
 from skill_orchestrator.adapters.tool import Tool
 
 _FORM = '<tool_call>{"name": "TOOL", "arguments": {…}}</tool_call>'
@@ -59,7 +59,7 @@ def _read(reply: Any) -> tuple[list[Message], list[ToolCall]]:
                 name = call.pop("name") + ""
                 # Arguments under a wrong key are passed on, so that they are refused and not dropped.
                 if call.keys() == {"arguments"}:
-                    call = object_at(reply[tag.end() : place], "arguments") or call["arguments"]
+                    call = without_object(reply[tag.end() : place], "arguments")[1] or call["arguments"]
                 calls.append(ToolCall(None, name, call))
             except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
                 calls.append(
