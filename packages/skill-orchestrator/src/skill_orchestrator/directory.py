@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from skill_core import Caller, Contract, NotConfigured, Runtime, Skill, SkillError, UnknownSkill
+from skill_core import Caller, Contract, Forbidden, NotConfigured, Runtime, Skill, SkillError, UnknownSkill
 from skill_core.hosting import LOCAL, Call, Route, choose, unknown
 from skill_orchestrator.catalog.catalog import Catalog
 from skill_orchestrator.catalog.unpinned import unpinned
@@ -22,7 +22,17 @@ class Directory(Runtime):
     _gate: Gate
 
     async def resolve(self, target: str | Skill, call: Call | None = None) -> Skill:
-        """The skill that a name means. Raises UnknownSkill, or NotConfigured if its package is broken."""
+        """The skill that a name means. Raises UnknownSkill, Forbidden, or NotConfigured if its package is broken."""
+        return await self._resolve(target, call.caller if call else LOCAL)
+
+    async def allowed(self, target: str | Skill, caller: Caller) -> Skill:
+        """What `resolve` gives this caller, if its scopes allow that skill. Raises as `resolve` does."""
+        skill = await self._resolve(target, caller)
+        if refusal := self._gate.forbidden(skill, caller):
+            raise refusal
+        return skill
+
+    async def _resolve(self, target: str | Skill, caller: Caller) -> Skill:
         name, pinned, _ = str(target).partition("@")
         namespace = name.partition(".")[0]
         await self.catalog.load(namespace)
@@ -33,12 +43,16 @@ class Directory(Runtime):
         if not (versions := self.catalog.versions(name)):
             if self.catalog.is_broken(namespace):
                 raise NotConfigured(f"The {namespace} skills failed to load. Ask the operator to run `skills doctor`.")
-            raise unknown(name, {skill.name for skill in await self.skills(call.caller if call else LOCAL)})
+            raise unknown(name, {skill.name for skill in await self.skills(caller)})
         target = f"{name}@{self.pins[name]}" if not pinned and name in self.pins else target
         # A pin that only the other side of a rollout fits still gets what it asks for.
-        with suppress(UnknownSkill):
-            return choose(target, self.meant_for(call.caller if call else LOCAL, name))
-        return choose(target, versions)
+        for among in (meant := self.meant_for(caller, name)), versions:
+            with suppress(UnknownSkill):
+                return choose(target, among)
+        # The error lists versions, so only those that the caller is shown.
+        if shown := [skill for skill in meant if not self._gate.forbidden(skill, caller)]:
+            return choose(target, shown)
+        return await self.allowed(meant[-1], caller)
 
     def _rollout(self, name: str) -> Rollout | None:
         versions = self.catalog.versions(name)
@@ -54,7 +68,12 @@ class Directory(Runtime):
         return unpinned(self.meant_for(caller, name), self.catalog.versions(name), self.pins.get(name))
 
     async def route(self, target: str | Skill, call: Call | None = None) -> Route:
-        route = await super().route(target, call)
+        try:
+            route = await super().route(target, call)
+        except Forbidden:
+            # The pin fits nothing. The gate answers as it would if it did, so that versions cannot be probed.
+            name = str(target).partition("@")[0]
+            return await super().route(self.meant_for(call.caller if call else LOCAL, name)[-1], call)
         if isinstance(target, str) and self._rollout(route.skill.name):
             # What this name means depends on who asks.
             del self.routes[target]

@@ -31,6 +31,23 @@ async def test_a_caller_sees_and_calls_what_its_scopes_allow(host, shop, scopes,
     assert codes == {name: "invalid_input" if name in seen else "forbidden" for name in codes}
 
 
+async def test_no_refusal_tells_a_caller_of_a_version_that_its_scopes_do_not_allow(host, shop):
+    skills = await host(skills=[shop.skill("shop.buy", Effect.WRITE, version=one) for one in ("1.4.0", "2.7.0")])
+    told = []
+    for pin in "", "@1", "@2.7", "@9", "@>=3", "@nonsense":
+        await skills.call(f"shop.buy{pin}")
+        told.append((await skills.call(f"shop.buy{pin}", caller=Caller("bot", {"bank"}), request_id="r")).to_dict())
+        del told[-1]["meta"]["duration_ms"]
+    assert told == told[:1] * 6
+    assert told[0]["error"]["code"] == "forbidden"
+    assert (told[0]["meta"]["version"], told[0]["meta"]["applied"]) == (None, "no")
+    assert {row["version"] for row in await skills.audit.rows(outcome="forbidden")} == {"1.4.0", "2.7.0"}
+
+    for scope, versions in ("shop.buy@1", ["1.4.0"]), ("shop", ["1.4.0", "2.7.0"]):
+        assert (await skills.call("shop.buy@9", caller=Caller("bot", {scope}))).error.details == {"versions": versions}
+    assert (await skills.call("shop.bye", caller=Caller("bot", {"bank"}))).error.details == {"suggestions": []}
+
+
 async def test_scopes_hold_in_nested_calls_and_a_policy_can_demand_one(host, shop):
     skills, caller = await host({"match": "shop.buy", "scopes": ["money"]}), Caller("bot", {"shop"})
     assert (await skills.call("shop.look", {"then": "call bank.look"}, caller=caller)).code == "forbidden"

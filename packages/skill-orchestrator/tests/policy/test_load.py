@@ -1,6 +1,7 @@
 import asyncio
 import shutil
 import subprocess
+import sys
 import threading
 
 import pytest
@@ -38,6 +39,24 @@ async def test_replicas_share_a_rate_through_redis_and_count_alone_without_it(ho
         finally:
             server.kill()
     assert await codes(replicas[0], *[""] * 6) == ["ok"] * 5 + ["rate_limited"]
+
+
+def test_a_limiter_waits_for_the_thread_that_is_still_importing_redis(tmp_path):
+    script = f"""
+import sys, threading, time
+from skill_orchestrator.policy.rate import Rates
+halfway = threading.Event()
+class Slow:
+    def find_spec(self, name, *_):
+        if name.startswith("redis.") and not halfway.is_set():
+            halfway.set()
+            time.sleep(0.3)
+sys.meta_path.insert(0, Slow())
+threading.Thread(target=__import__, args=["redis"]).start()
+assert halfway.wait(30)
+Rates("redis+unix://{tmp_path}/absent")._shared
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
 
 
 async def test_a_cap_queues_some_refuses_the_rest_and_is_reentered(host, shop):

@@ -8,7 +8,7 @@ import pytest
 
 from skill_core import Caller, InvalidInput
 from skill_orchestrator import discover
-from skill_orchestrator.workflow import RunNotFound, Workflows
+from skill_orchestrator.workflow import Workflows
 
 BOT = Caller("bot", {"workflow", "ledger", "runs"}, {"raw": "hunter2-secret"}, credential="hunter2-secret")
 
@@ -179,23 +179,6 @@ async def test_any_replica_follows_pauses_resumes_and_cancels_a_background_run(f
         await reaches(runs, "r", "cancelled")
         assert (await one.call("runs.status", {"run_id": "r"}, caller=BOT)).value.error["code"] == "run.cancelled"
     assert ledger() == EVERY_CALL[:3]
-
-
-@pytest.mark.parametrize(
-    ("arguments", "scopes", "code"),
-    [
-        ({"workflow": "ledger.write"}, "*", "invalid_input"),
-        ({"workflow": "workflow.flow", "inputs": {"x": 1}}, "*", "invalid_input"),
-        ({"workflow": "workflow.flow"}, {"runs", "ledger"}, "forbidden"),
-    ],
-)
-async def test_a_background_run_is_checked_before_it_is_stored(flow, arguments, scopes, code):
-    flow(*CHAIN)
-    async with discover() as skills:
-        result = await skills.call("runs.start", arguments, caller=Caller("bot", scopes))
-        assert (result.code, result.meta["applied"], await Workflows(skills).runs.latest()) == (code, "no", [])
-        with pytest.raises(RunNotFound):
-            await Workflows(skills).runs.cancel("absent")
 
 
 async def test_a_caller_who_stops_waiting_pauses_the_run_and_cuts_off_no_write(workflows, flow, ledger, reaches, until):

@@ -88,23 +88,20 @@ async def compare(workflows: Workflows, shape: str, size: int, savers: tuple[Any
             inputs, {"recursion_limit": size + 9, "configurable": {"thread_id": uuid.uuid4().hex}}, **how
         )
 
-    contenders = {US: us(READ)}
-    if savers and peers:
-        contenders[f"{US}, writes (keys, audit)"] = us(WRITE)
-        contenders |= {
+    def is_right(answer: Any) -> bool:
+        return bool((answer if isinstance(answer, dict) else answer.unwrap())[field] == expected)
+
+    rivals = {"LangGraph invoke": them(False), "LangGraph ainvoke": them(True)} if peers and not savers else {}
+    if peers and savers:
+        rivals = {
             "LangGraph invoke, durability=async": them(False, durability="async"),
             "LangGraph invoke, durability=sync": them(False, durability="sync"),
             "LangGraph ainvoke, durability=sync": them(True, durability="sync"),
         }
-    elif peers:
-        contenders |= {"LangGraph invoke": them(False), "LangGraph ainvoke": them(True)}
-
-    def is_right(answer: Any) -> bool:
-        return bool((answer if isinstance(answer, dict) else answer.unwrap())[field] == expected)
-
-    await race(
-        f"{shape} of {size:,}, {'durable' if savers else 'in memory'}", contenders, is_right, rounds=5 if peers else 1
-    )
+    # The ratios are to the first, so that is our slower kind of step.
+    kinds = {f"{US}, writes (keys, audit)": WRITE, f"{US}, reads": READ} if savers else {US: READ}
+    title = f"{shape} of {size:,}, {'durable' if savers else 'in memory'}"
+    await race(title, {name: us(step) for name, step in kinds.items()} | rivals, is_right, rounds=5 if peers else 1)
 
 
 async def main() -> None:

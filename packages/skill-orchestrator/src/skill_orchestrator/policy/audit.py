@@ -13,14 +13,13 @@ from skill_core.hosting import Call, Handler, get_logger, scrub_data
 from skill_orchestrator.policy.approval import inherited_approval
 from skill_orchestrator.policy.operator import operator
 from skill_orchestrator.policy.rules import Policy, is_workflow
-from skill_orchestrator.policy.ticket import ancestors, ticket_of
+from skill_orchestrator.policy.ticket import FINISH_SECONDS, ancestors, ticket_of
 from skill_orchestrator.store import approvals, audit
 from skill_orchestrator.store.location import StoreDown
 from skill_orchestrator.store.store import Store
 from skill_orchestrator.store.transaction import Transaction
 
 PAGE = 1000
-FINISH_SECONDS = 2.0
 
 
 def recording(store: Store, skill: Skill, policy: Policy, inner: Handler) -> Handler:

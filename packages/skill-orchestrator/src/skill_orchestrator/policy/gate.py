@@ -1,10 +1,12 @@
 """Who may call what at all: the step before a call's arguments are looked at."""
 
 from collections.abc import Awaitable, Sequence
+from copy import copy
 from functools import cached_property, lru_cache, partial
+from time import monotonic
 from weakref import WeakKeyDictionary
 
-from skill_core import Caller, Disabled, Result, Skill, SkillError
+from skill_core import Caller, Disabled, Forbidden, Result, Skill, SkillError
 from skill_core.hosting import LOCAL, Call, Handler
 from skill_orchestrator.policy.access import forbidden, is_allowed
 from skill_orchestrator.policy.rules import Policy, policy_for
@@ -25,11 +27,14 @@ class Gate:
             return self._default
         return self._merged.get(skill) or self._merged.setdefault(skill, policy_for(skill, self._policies))
 
+    def forbidden(self, skill: Skill, caller: Caller) -> Forbidden | None:
+        if "*" in caller.scopes or is_allowed(skill, policy := self.policy(skill), caller.scopes):
+            return None
+        return forbidden(skill, policy, caller)
+
     def refusal(self, skill: Skill, caller: Caller) -> SkillError | None:
-        policy = self.policy(skill)
-        if "*" not in caller.scopes and not is_allowed(skill, policy, caller.scopes):
-            return forbidden(skill, policy, caller)
-        return Disabled() if not policy.enabled or self._switches.covering(skill) else None
+        is_off = not self.policy(skill).enabled or self._switches.covering(skill)
+        return self.forbidden(skill, caller) or (Disabled() if is_off else None)
 
     def guarding(self, skill: Skill, keyless: Handler, keyed: Handler) -> Handler:
         """Make it again when a switch has changed. An ordinary call costs a few comparisons and no I/O."""
@@ -37,6 +42,8 @@ class Gate:
         allows = lru_cache(256)(partial(is_allowed, skill, self.policy(skill)))
 
         async def in_full(call: Call) -> Result:
+            if barred := self.forbidden(skill, call.caller):
+                return _without_version(call).fail(barred)
             await switches.refresh()
             refusal = self.refusal(skill, call.caller) or switches.refusal(skill)
             return call.fail(refusal) if refusal else await keyed(call)
@@ -47,3 +54,12 @@ class Gate:
             return in_full(call)
 
         return handler
+
+
+def _without_version(call: Call) -> Call:
+    """The call as its result shows it to a caller who lacks the scope. Logs and the audit trail see the real one."""
+    shown = copy(call)
+    shown.resolved, shown.target, shown.duration = False, call.skill.name, monotonic() - call.started
+    if call.skill.writes:
+        shown.note(applied="no")
+    return shown

@@ -20,7 +20,7 @@ from skill_core import (
 )
 from skill_core.hosting import Applied, Call, Handler
 from skill_orchestrator.policy.rules import Policy, is_durable
-from skill_orchestrator.policy.ticket import ticket_of
+from skill_orchestrator.policy.ticket import FINISH_SECONDS, ticket_of
 from skill_orchestrator.policy.waiting import Lines, pause
 from skill_orchestrator.store import keys
 from skill_orchestrator.store.location import StoreDown
@@ -28,8 +28,6 @@ from skill_orchestrator.store.store import Store
 from skill_orchestrator.store.transaction import Transaction
 
 MAX_KEY_BYTES = 512
-# How long a finished call waits for its result to be stored, even past its deadline.
-FINISH_SECONDS = 2.0
 
 
 def replaying(store: Store, policy: Policy, lines: Lines, look_first: bool, inner: Handler) -> Handler:

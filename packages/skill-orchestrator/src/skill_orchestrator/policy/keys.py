@@ -10,7 +10,7 @@ from skill_orchestrator.policy.operator import operator
 from skill_orchestrator.store import keys
 from skill_orchestrator.store.store import Store
 
-_NO_VALUE: Any = object()
+NO_VALUE: Any = object()
 
 
 class Keys:
@@ -23,7 +23,7 @@ class Keys:
         """The keys whose call may or may not have happened, oldest first."""
         return await self._store.run(keys.unsettled)
 
-    async def settle(self, key: str, *, applied: bool, value: Any = _NO_VALUE, caller: str | None = None) -> None:
+    async def settle(self, key: str, *, applied: bool, value: Any = NO_VALUE, caller: str | None = None) -> None:
         """Say what became of an unsettled key. Raises InvalidInput.
 
         If it was not `applied`, the key is free again. If it was, a repeat gives `value`, or else `partly_done`.
@@ -31,7 +31,7 @@ class Keys:
         found = await self._store.run(lambda transaction: keys.unsettled(transaction, key, caller)) if key else []
         if len(found) > 1:
             raise InvalidInput(f"Name the caller: {' and '.join(row['caller'] for row in found)} have this key.")
-        if value is not _NO_VALUE and not applied:
+        if value is not NO_VALUE and not applied:
             raise InvalidInput("A call that was not applied has no value.")
         if found and not applied and (left := await self._store.run(lambda tx: keys.seconds_left(tx, found[0]))):
             raise InvalidInput(
@@ -39,7 +39,7 @@ class Keys:
                 f"Look at the service again in {left:.0f} s, when its time is up."
             )
         state, result = None, b""
-        if found and value is not _NO_VALUE:
+        if found and value is not NO_VALUE:
             skill = await self._resolve(f"{found[0]['skill']}@{found[0]['version'].partition('.')[0]}")
             state, result = "done", skill.output.check(value)[1]
         elif applied:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from skill_orchestrator.store.transaction import Transaction
 
 OPEN_SECONDS = 5.0
+# How long a finished call waits for its outcome to be stored, even past its deadline.
+FINISH_SECONDS = 2.0
 
 _SLOW = "The store that records calls was too slow, so this one was not made. Try again."
 _DOWN = (

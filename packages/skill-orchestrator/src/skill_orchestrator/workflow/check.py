@@ -8,7 +8,7 @@ from skill_core import Caller, Skill, SkillError
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.workflow import shapes
 from skill_orchestrator.workflow.arguments import Checker, Target
-from skill_orchestrator.workflow.definition import ActionDefinition, Definition, StepDefinition, define
+from skill_orchestrator.workflow.definition import ActionDefinition, Definition, StepDefinition, define, without_flag
 from skill_orchestrator.workflow.document import MAX_FINDINGS, Document, Finding, InvalidWorkflow, Place, choices
 from skill_orchestrator.workflow.expressions import Expression, Scope, evaluator, expressions_in, parse, references
 from skill_orchestrator.workflow.inference import proven
@@ -18,9 +18,9 @@ from skill_orchestrator.workflow.shapes import ANY, NULL, Shape
 Resolve = Callable[[str], Awaitable[Skill]]
 
 
-async def make_plan(document: Document, resolve: Resolve) -> Plan:
+async def make_plan(document: Document, resolve: Resolve, *, begun: bool = False) -> Plan:
     """Raises InvalidWorkflow. What depends on the caller or the settings is left to `Plan.obstacles`."""
-    return (await _planner(document, resolve)).plan()
+    return (await _planner(document, resolve, begun)).plan()
 
 
 async def findings_for(document: Document, host: Orchestrator, caller: Caller) -> list[Finding]:
@@ -31,7 +31,7 @@ async def findings_for(document: Document, host: Orchestrator, caller: Caller) -
     return sorted({*planner.findings, *obstacles})
 
 
-async def _planner(document: Document, resolve: Resolve) -> "_Planner":
+async def _planner(document: Document, resolve: Resolve, begun: bool = False) -> "_Planner":
     definition = define(document)
     found: dict[str, Skill | SkillError] = {}
     for step in definition.steps.values():
@@ -41,7 +41,7 @@ async def _planner(document: Document, resolve: Resolve) -> "_Planner":
                     found[action.skill] = await resolve(action.skill)
                 except SkillError as error:
                     found[action.skill] = error
-    return _Planner(document, definition, found)
+    return _Planner(document, definition, found, begun)
 
 
 class _Templates(NamedTuple):
@@ -53,8 +53,10 @@ class _Templates(NamedTuple):
 
 
 class _Planner:
-    def __init__(self, document: Document, definition: Definition, found: dict[str, Skill | SkillError]) -> None:
-        self._document, self._definition, self._found = document, definition, found
+    def __init__(
+        self, document: Document, definition: Definition, found: dict[str, Skill | SkillError], begun: bool
+    ) -> None:
+        self._document, self._definition, self._found, self._begun = document, definition, found, begun
         self._skills = {name: skill for name, skill in found.items() if isinstance(skill, Skill)}
         self._targets = {name: Target(skill) for name, skill in self._skills.items()}
         self.findings: list[Finding] = []
@@ -92,7 +94,7 @@ class _Planner:
     def _input(self, name: str) -> Shape:
         schema = self._definition.inputs[name]
         optional = schema.get("default") is None and ("default" in schema or schema.get("required") is False)
-        plain = {key: value for key, value in schema.items() if key != "required" or isinstance(value, list)}
+        plain = without_flag(schema)
         return shapes.union(shapes.shape_of(plain, plain), NULL * optional)
 
     def _read_step(self, name: str, step: StepDefinition) -> _Templates:
@@ -149,7 +151,8 @@ class _Planner:
             return list(self._needs)
 
     def _checker(self, steps: dict[str, Shape], item: Shape = ANY, sure: frozenset[Place] = frozenset()) -> Checker:
-        return Checker({"inputs": self._inputs, "steps": shapes.of_fields(steps), "item": item}, sure, self._complain)
+        scope = {"inputs": self._inputs, "steps": shapes.of_fields(steps), "item": item}
+        return Checker(scope, sure, self._complain, self._begun)
 
     def _step(self, name: str, templates: _Templates) -> Step | None:
         written, at = self._definition.steps[name], ("steps", name)

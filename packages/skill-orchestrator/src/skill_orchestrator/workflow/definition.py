@@ -46,7 +46,7 @@ def _input(written: Any) -> Schema:
     if isinstance(kind := schema.get("type"), str) and kind not in _TYPES:
         raise ValueError(f"there is no type {kind}. Use one of: {', '.join(_TYPES)}")
     try:
-        validator = jsonschema_rs.validator_for(_without_flag(schema), offline=True)
+        validator = jsonschema_rs.validator_for(without_flag(schema), offline=True)
     except ValueError as error:
         raise ValueError(f"it is not a JSON Schema: {str(error).splitlines()[0]}") from None
     if schema.get("default") is not None and not validator.is_valid(schema["default"]):
@@ -54,7 +54,7 @@ def _input(written: Any) -> Schema:
     return schema
 
 
-def _without_flag(schema: Schema) -> Schema:
+def without_flag(schema: Schema) -> Schema:
     return {key: value for key, value in schema.items() if key != "required" or not isinstance(value, bool)}
 
 
@@ -95,7 +95,7 @@ class Definition(_Keys):
         inputs = self.inputs.items()
         return {
             "type": "object",
-            "properties": {name: _without_flag(schema) for name, schema in inputs},
+            "properties": {name: without_flag(schema) for name, schema in inputs},
             "required": [name for name, one in inputs if "default" not in one and one.get("required") is not False],
             "additionalProperties": False,
         }

@@ -55,7 +55,7 @@ class Origin(NamedTuple):
 
     async def plan(self, host: Orchestrator) -> Plan:
         """Raises InvalidWorkflow if this host's skills cannot run it."""
-        return await make_plan(self.document, lambda name: host.resolve(self.pins[name]))
+        return await make_plan(self.document, lambda name: host.resolve(self.pins[name]), begun=True)
 
 
 def fingerprint(name: str, inputs: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from skill_core import Caller, InvalidInput, NotConfigured, Result, Skill
 from skill_core.hosting import LOCAL
 from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.policy.keys import NO_VALUE
 from skill_orchestrator.policy.operator import operator
 from skill_orchestrator.policy.rules import is_workflow
 from skill_orchestrator.store import journals, runs
@@ -26,7 +27,6 @@ from skill_orchestrator.workflow.stopping import stop, stop_nested
 
 T = TypeVar("T")
 
-NO_VALUE: Any = object()
 FOREVER = 1e9
 
 
@@ -41,7 +41,9 @@ class Runs:
     ) -> RunStatus:
         """Check and store a run, and return while it goes on: `here` if there is room, else on a worker."""
         durable, stored = Durable.of(self._host), asyncio.get_running_loop().create_future()
-        skill = await self._host.resolve(workflow) if isinstance(workflow, str) else workflow
+        skill = (
+            await self._host.allowed(workflow, how.get("caller") or LOCAL) if isinstance(workflow, str) else workflow
+        )
         if not is_workflow(skill):
             raise InvalidInput(f"{skill.name} is not a workflow. Call it directly.")
         options = RunOptions(run_id, durable=True, queue=not here or durable.is_full, stored=stored.set_result)
@@ -115,14 +117,13 @@ class Runs:
 
         def note(transaction: Transaction) -> None:
             row = _find(transaction, id, None)
-            entry = {doubt["step"]: {"value": given.get("value"), "applied": "yes"}}
+            entry = {doubt["step"]: {"value": None if value is NO_VALUE else value, "applied": "yes"}}
             runs.change(transaction, row, settled=json.dumps(json.loads(row.settled or "{}") | entry))
 
-        given = {} if value is NO_VALUE else {"value": value}
-        if applied and not (given and doubt["key"] in unsettled):
+        if applied and (value is NO_VALUE or doubt["key"] not in unsettled):
             await self._ask(note)
         if doubt["key"] in unsettled:
-            await self._host.keys.settle(doubt["key"], applied=applied, caller=run.caller, **given)
+            await self._host.keys.settle(doubt["key"], applied=applied, value=value, caller=run.caller)
         return await (self.resume(id) if len(doubts) == 1 else self.get(id))
 
     async def prune(self, before: datetime) -> int:
