@@ -1,3 +1,5 @@
+import inspect
+
 import pytest
 
 import skill_s3
@@ -20,3 +22,8 @@ class TestContracts(ContractTests):
     @pytest.fixture
     def skill_arguments(self):
         return {skill.name: {"bucket": "reports"} for skill in skills_in(skill_s3)}
+
+
+def test_the_exports_are_the_public_names():
+    public = {name for name, value in vars(skill_s3).items() if name[0] != "_" and not inspect.ismodule(value)}
+    assert sorted(public) == sorted(skill_s3.__all__)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from s3_relay import answer, ignoring
 
-from skill_s3 import read, stat
+from skill_s3 import delete, read, stat
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 TEXT = "naïve café, 10 €\r\n"
@@ -34,6 +34,18 @@ async def test_an_empty_object_is_empty_text(s3, length):
 async def test_a_missing_key_and_a_missing_bucket_are_told_apart(s3, skill):
     assert await s3.code(skill, "nothing") == "s3.not_found"
     assert await s3.code(skill, "nothing", bucket="missing") == "s3.no_such_bucket"
+
+
+@pytest.mark.parametrize("skill", [read, stat, delete])
+async def test_a_folder_is_not_an_empty_object(s3, skill):
+    s3.put("folder/a", b"1")
+    assert await s3.code(skill, "folder") == "s3.not_found"
+
+
+async def test_an_empty_object_on_a_service_without_etags_is_no_folder(on_moto, relay):
+    on_moto.put("empty", b"")
+    relay.on("GET", answer(200, ETag='""'), times=1)
+    assert (await on_moto.value(read, "empty")).content == ""
 
 
 async def test_a_range_gives_its_bytes_and_where_to_go_on(s3):

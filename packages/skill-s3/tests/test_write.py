@@ -47,6 +47,13 @@ async def test_nothing_is_lost_on_a_service_that_ignores_conditions(on_moto, rel
     assert on_moto.get("a") == b"kept"
 
 
+async def test_an_archived_object_is_not_overwritten_on_such_a_service_either(on_moto, relay):
+    on_moto.put("a", b"kept", StorageClass="GLACIER")
+    relay.on("", ignoring("If-None-Match"))
+    assert await on_moto.code(write, "a", content="x") == "s3.already_exists"
+    assert relay.sent("PUT") == []
+
+
 async def test_credentials_that_may_not_read_can_still_write(on_moto, relay):
     relay.on("GET|HEAD", refuse(403, "AccessDenied"))
     stored = await on_moto.value(write, "a", content="1")

@@ -23,6 +23,7 @@ from skill_s3.models import Location, Stat
 if TYPE_CHECKING:
     from aiohttp import ClientResponse
 
+ARCHIVED = "InvalidObjectState"
 _BY_CODE: dict[str, type[SkillError]] = {
     "EntityTooLarge": ObjectTooLarge,
     "InvalidRange": BadRange,
@@ -91,7 +92,7 @@ def failure(
         )
     if code in _BROKEN or (status >= 500 and status != 501):
         return lost(said, changes=changes)
-    if code in _DENIED or (status in (401, 403) and code != "InvalidObjectState"):
+    if code in _DENIED or (status in (401, 403) and code != ARCHIVED):
         return AccessDenied(f"The service denied access ({said}). Trying again will not help.", details=details)
     return Rejected(f"The service rejected the request ({said}).", details=details)
 

@@ -1,5 +1,6 @@
 """Operations on objects that take a request or two."""
 
+import io
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING
@@ -26,12 +27,12 @@ class Client:
 
     async def get(self, at: Location, offset: int = 0, length: int | None = None) -> tuple[Stat, bytes]:
         """Return an object's properties and a range of its bytes."""
-        chunks = []
+        content = io.BytesIO()
 
         async def keep(_: int, chunk: bytes) -> None:
-            chunks.append(chunk)
+            content.write(chunk)
 
-        return await self.stream(at, offset, length, keep), b"".join(chunks)
+        return await self.stream(at, offset, length, keep), content.getvalue()
 
     async def stream(self, at: Location, offset: int, length: int | None, sink: Sink, etag: str | None = None) -> Stat:
         """Hand a range to `sink`, chunk by chunk with its position. The limit is checked before the body is read."""
@@ -40,6 +41,7 @@ class Client:
             headers["Range"] = f"bytes={offset}-{offset + length - 1 if length else ''}"
         try:
             async with self.wire.open(Request("GET", at.bucket, at.key, headers=headers)) as response:
+                await self._refuse_folder(at, response.headers)
                 found = answers.properties(at, response.headers)
                 if etag and found.etag != etag:
                     raise Changed()
@@ -74,15 +76,20 @@ class Client:
             # A refused HEAD has no body. A GET says why, or gives the same headers; its content is left unread.
             async with self.wire.open(Request("GET", at.bucket, at.key)) as response:
                 headers = response.headers
+            await self._refuse_folder(at, headers)
         if etag and answers.etag(headers.get("ETag")) != etag:
             raise Changed()
         return headers
 
     async def require_absent(self, at: Location) -> None:
         """Refuse a key in use. This spares a doomed upload, and guards on services that ignore If-None-Match."""
-        with suppress(NotFound, AccessDenied, Rejected):  # With write-only credentials, the header decides.
+        try:
             await self.get(at, length=1)
-            raise AlreadyExists()
+        except (NotFound, AccessDenied, Rejected) as error:
+            # With write-only credentials, the header decides. An archived object is there, but cannot be read.
+            if error.details.get("service_code") != answers.ARCHIVED:
+                return
+        raise AlreadyExists()
 
     async def put(self, at: Location, data: bytes, headers: Mapping[str, str]) -> Stored:
         """Store an object with one request."""
@@ -124,6 +131,12 @@ class Client:
         return Page.model_validate(
             {"objects": objects, "folders": [name for name in folders if name.startswith(of.prefix)], "cursor": cursor}
         )
+
+    async def _refuse_folder(self, at: Location, headers: Mapping[str, str]) -> None:
+        """SeaweedFS gives a folder as an empty object with an empty etag, until it is asked for a range."""
+        if (headers.get("ETag"), headers.get("Content-Length")) == ('""', "0"):
+            with suppress(BadRange):
+                await self.wire.send(Request("GET", at.bucket, at.key, headers={"Range": "bytes=0-0"}))
 
 
 @resource

@@ -1,11 +1,12 @@
 """Bytes to text, base64 or an image, and back."""
 
-import base64
 import codecs
 import mimetypes
 import re
 from pathlib import PurePosixPath
 from typing import Any
+
+import pybase64
 
 from skill_core import File, InvalidInput
 from skill_s3.errors import BadRange, NotText, ObjectTooLarge
@@ -32,7 +33,7 @@ def to_bytes(args: Write) -> bytes:
         if args.encoding == "text":
             data = args.content.encode()
         else:
-            data = base64.b64decode("".join(args.content.split()), validate=True)
+            data = pybase64.b64decode("".join(args.content.split()), validate=True)
     except ValueError as error:
         raise InvalidInput(f"content: not valid {args.encoding} ({error}).") from None
     if len(data) > MAX_BYTES:
@@ -69,7 +70,7 @@ def present(args: Read, found: Stat, data: bytes) -> Content:
         except NotText:
             if promised:
                 raise
-    return content(content=base64.b64encode(data).decode(), encoding="base64")
+    return content(content=pybase64.b64encode_as_string(data), encoding="base64")
 
 
 def _image_type(found: Stat, data: bytes) -> str | None:

@@ -4,6 +4,7 @@
 """
 
 import asyncio
+import base64
 import filecmp
 import itertools
 import multiprocessing
@@ -27,6 +28,7 @@ from testbed.s3 import S3, SeaweedFS
 
 BUCKET = "bench"
 PEER = "boto3 in threads"
+SIZES = [(1_000, 1), (1_000, 32), (1_000_000, 1), (10_000_000, 1)]
 SKILLS = skills_in(skill_s3)
 
 
@@ -57,7 +59,7 @@ async def calls(boto: Any, skills: Orchestrator) -> None:
         contenders = {US: repeated(ours), PEER: repeated(partial(asyncio.to_thread, theirs))}
         right = expected if at_once == 1 else [expected] * at_once
         for clock, label in ((time.perf_counter, title), (time.process_time, "  the same in the client's CPU time")):
-            await race(label, contenders, lambda answer: answer == right, rounds=7, clock=clock)
+            await race(label, contenders, lambda answer: answer == right, rounds=5, clock=clock)
 
     async def our_read(key: str) -> Any:
         return (await call("s3.read", key=key)).content
@@ -65,11 +67,17 @@ async def calls(boto: Any, skills: Orchestrator) -> None:
     def their_read(key: str) -> Any:
         return boto.get_object(Bucket=BUCKET, Key=key)["Body"].read().decode()
 
-    for size, at_once in [(1_000, 1), (1_000, 32), (1_000_000, 1), (10_000_000, 1)]:
+    for size, at_once in SIZES:
         key, text = f"{size}.csv", random.Random(size).randbytes(size // 2).hex("\n", 40)[:size]
         boto.put_object(Bucket=BUCKET, Key=key, Body=text.encode())
         title = f"Read {size:,} bytes, {at_once} in flight"
         await duel(title, partial(our_read, key), partial(their_read, key), text, at_once)
+
+    def their_binary_read() -> str:
+        return base64.b64encode(boto.get_object(Bucket=BUCKET, Key="binary")["Body"].read()).decode()
+
+    boto.put_object(Bucket=BUCKET, Key="binary", Body=random.Random(0).randbytes(10_000_000))
+    await duel("Read 10,000,000 bytes as base64", partial(our_read, "binary"), their_binary_read, their_binary_read())
 
     async def our_stat() -> Any:
         return (await call("s3.stat", key="1000.csv")).size
@@ -95,8 +103,9 @@ async def calls(boto: Any, skills: Orchestrator) -> None:
     def their_write(text: str) -> bool:
         return bool(boto.put_object(Bucket=BUCKET, Key=next(names), Body=text.encode(), IfNoneMatch="*")["ETag"])
 
-    for size in (1_000, 1_000_000):
-        await duel(f"Write {size:,} bytes", partial(our_write, "x" * size), partial(their_write, "x" * size), True)
+    for size, at_once in SIZES:
+        title, text = f"Write {size:,} bytes, {at_once} in flight", "x" * size
+        await duel(title, partial(our_write, text), partial(their_write, text), True, at_once)
 
 
 def transfers(server: S3, folder: Path) -> None:
