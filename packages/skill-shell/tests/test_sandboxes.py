@@ -103,6 +103,13 @@ async def test_a_folder_that_vanishes_is_no_failure_of_the_command(own_box):
     assert "work space" in done.error.message
 
 
+async def test_a_command_that_reached_one_sandbox_is_never_given_to_the_other(folder, monkeypatch):
+    monkeypatch.setattr(launcher, "orders", lambda *_: b"echo ran >> '%s/log'; exit" % bytes(folder))
+    async with Runtime(settings={"shell": {"workspace": str(folder)}}) as runtime:
+        done = await runtime.call(execute, {"command": ":"})
+    assert (done.error.code, (folder / "log").read_text()) == ("shell.sandbox_failed", "ran\n")
+
+
 async def test_a_lower_limit_on_the_host_is_kept(landlock, monkeypatch):
     real = launcher.resource.getrlimit
     monkeypatch.setattr(launcher.resource, "getrlimit", lambda kind: (7, 7) if kind == 0 else real(kind))

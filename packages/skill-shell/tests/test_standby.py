@@ -27,7 +27,7 @@ def launchers(host):
         while ancestor and ancestor != host:
             ancestor = parents.get(ancestor)
         with suppress(OSError, IndexError):
-            if ancestor and Path(f"/proc/{process}/cmdline").read_bytes().split(b"\0")[3].startswith(b"eval"):
+            if ancestor and Path(f"/proc/{process}/cmdline").read_bytes().split(b"\0")[3].startswith(b"printf ."):
                 found.append(process)
     return found
 

@@ -14,6 +14,7 @@ from skill_shell.settings import ShellSettings
 from skill_shell.standby import Standby
 
 SANDBOXES = ("bubblewrap", "landlock")
+NOTHING = Command(command=":")
 REMEDY = (
     "Use Linux 6.2 or later with Landlock, or install bubblewrap 0.8 or later and allow it user namespaces. "
     "SKILL_SHELL_SANDBOX=none lets shell.exec, but not shell.run, work without a sandbox."
@@ -26,7 +27,6 @@ class Shell:
     def __init__(self, settings: ShellSettings) -> None:
         self._settings = settings
         self._chosen: str | None = None
-        self._choosing = asyncio.Lock()
         self._slots = asyncio.Semaphore(settings.concurrency)
         secrets = [value.get_secret_value() for value in settings.secrets.values()]
         self._reading = Standby(Grant(settings))
@@ -42,7 +42,7 @@ class Shell:
     async def run(self, command: Command) -> Outcome:
         """Run with no workspace and no network, always in a sandbox."""
         async with self._slots:
-            return await self._reading.run(await self.sandbox(), command)
+            return await self._confined(self._reading, command)
 
     async def exec(self, command: Command) -> Outcome:
         """Run with the workspace, the network and the variables that the settings grant."""
@@ -51,33 +51,40 @@ class Shell:
         async with self._slots:
             if self._settings.sandbox == "none":
                 return await Launch("unconfined", self._writing.grant).run(command)
-            return await self._writing.run(await self.sandbox(), command)
+            return await self._confined(self._writing, command)
 
     async def sandbox(self) -> str:
         """The name of the sandbox in use: the first that proved able to run a command."""
-        async with self._choosing:
-            self._chosen = self._chosen or await self._choose()
-        return self._chosen
+        return self._chosen or (await self._choose(self._reading.grant, NOTHING))[0]
 
     async def check(self) -> None:
         """Raise unless a command can be run now."""
-        await self._try("unconfined" if self._settings.sandbox == "none" else await self.sandbox())
+        sandbox = "unconfined" if self._settings.sandbox == "none" else await self.sandbox()
+        await Launch(sandbox, self._reading.grant).run(NOTHING)
 
-    async def _choose(self) -> str:
+    async def _confined(self, standby: Standby, command: Command) -> Outcome:
+        if self._chosen:
+            return await standby.run(self._chosen, command)
+        # This starts no spare, so a host that makes one call, as the command line does, pays for one sandbox.
+        return (await self._choose(standby.grant, command))[1]
+
+    async def _choose(self, grant: Grant, command: Command) -> tuple[str, Outcome]:
+        """Run `command` in the first sandbox that starts, and keep to that one."""
         if sys.platform != "linux":
             raise NotConfigured(f"There is no sandbox for this system. {REMEDY}")
         reasons = []
         for name in [self._settings.sandbox] if self._settings.sandbox in SANDBOXES else SANDBOXES:
+            launch = Launch(name, grant)
             try:
-                await self._try(name)
+                return name, await launch.run(command)
             except SandboxFailed as failure:
+                if launch.handover.delivered:
+                    raise
                 reasons.append(f"{name}: {failure.message.rstrip('.')}.")
-            else:
-                return name
+            finally:
+                if launch.handover.delivered:
+                    self._chosen = self._chosen or name
         raise NotConfigured(f"No sandbox works here. {REMEDY} {' '.join(reasons)}")
-
-    async def _try(self, sandbox: str) -> None:
-        await Launch(sandbox, self._reading.grant).run(Command(command=":"))
 
 
 @resource

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from importlib import import_module
-from io import FileIO
 
 from skill_shell import runner
 from skill_shell.grant import Grant
@@ -23,18 +22,18 @@ class Launch:
     def __init__(self, sandbox: str, grant: Grant) -> None:
         # Late, because the sandboxes' libraries exist on Linux alone.
         start = import_module(f"skill_shell.sandboxes.{sandbox}").start
-        self._command: Command | None = None
         heard, self._bell = pipe(ExitStack())
+        self.handover = runner.Handover(heard)
         outcome: Future[Outcome] = Future()
         self.ended = asyncio.wrap_future(outcome)
         # A sandbox that is ended early fails to start, and asyncio would log that nobody looked at the failure.
         self.ended.add_done_callback(asyncio.Future.exception)
         # A thread of its own, since a sandbox changes the thread that starts it.
-        threading.Thread(None, self._work, "skill-shell", (start, grant, heard, outcome), daemon=True).start()
+        threading.Thread(None, self._work, "skill-shell", (start, grant, outcome), daemon=True).start()
 
     async def run(self, command: Command, meanwhile: Callable[[], object] = object) -> Outcome:
         """`meanwhile` is called once the command is on its way."""
-        self._command = command
+        self.handover.command = command
         try:
             self._ring()
             meanwhile()
@@ -54,10 +53,10 @@ class Launch:
         with suppress(BrokenPipeError):
             self._bell.write(b".")
 
-    def _work(self, start: Sandbox, grant: Grant, bell: FileIO, outcome: Future[Outcome]) -> None:
+    def _work(self, start: Sandbox, grant: Grant, outcome: Future[Outcome]) -> None:
         try:
-            with bell:
-                result = runner.run(start, grant, bell, lambda: self._command)
+            with self.handover.bell:
+                result = runner.run(start, grant, self.handover)
         except Exception as error:
             outcome.set_exception(error)
         else:

@@ -28,12 +28,14 @@ def system_program(name: str) -> str:
 
 
 def arguments(orders_fd: int) -> list[str]:
-    """The launcher's command line. Bash's `read` would take the orders a byte at a time."""
-    return [system_program("bash"), "--norc", "-c", f'eval "$(</dev/fd/{orders_fd})"; eval -- "$_command"', "bash"]
+    """The launcher's command line. It prints one byte first, which tells that the sandbox works."""
+    # Bash's `read` would take the orders a byte at a time.
+    script = f'printf .; eval "$(</dev/fd/{orders_fd})"; eval -- "$_command"'
+    return [system_program("bash"), "--norc", "-c", script, "bash"]
 
 
 def orders(grant: Grant, command: Command, running: Running) -> bytes:
-    """They print one byte last, which tells a started command from a failed sandbox."""
+    """They print another byte last, which tells that the command has started."""
     settings = grant.settings
     variables = {
         "PATH": PATH,

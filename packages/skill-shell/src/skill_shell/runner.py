@@ -4,6 +4,8 @@ import select
 import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from io import FileIO
 
 from skill_shell import launcher
@@ -17,8 +19,18 @@ from skill_shell.watchdog import TICK_MS, Watchdog
 KILLED = 137
 
 
-def run(sandbox: Sandbox, grant: Grant, bell: FileIO, given: Callable[[], Command | None]) -> Outcome:
-    """Start a sandbox. At the `bell`, run the command `given`, until it exits, passes a limit or the bell rings again.
+@dataclass
+class Handover:
+    """The first byte on `bell` hands over `command`, if there is one by then. Any other byte ends the sandbox."""
+
+    bell: FileIO
+    command: Command | None = None
+    delivered: bool = False
+    """Set once the sandbox has proved to work, and before it learns the command."""
+
+
+def run(sandbox: Sandbox, grant: Grant, handover: Handover) -> Outcome:
+    """Start a sandbox, and run the command that is handed over until it exits, passes a limit or is ended.
 
     A sandbox may take privileges from the calling thread, so that thread must serve nothing else afterwards.
     """
@@ -43,14 +55,20 @@ def run(sandbox: Sandbox, grant: Grant, bell: FileIO, given: Callable[[], Comman
         command_line = launcher.arguments(their_orders.fileno())
         try:
             with sandbox(grant, spawn) as running:
-                for fd in (bell.fileno(), running.exited, *running.questions):
+                endings = handover.bell.fileno(), running.exited
+                for fd in (*endings, *running.questions):
                     streams.poll.register(fd, select.POLLIN)
-                limit = _attend(grant, running, streams, bell)
-                if command := given():
-                    bell.read(1)
+                attend = partial(_attend, running, streams, endings)
+                limit = attend()
+                if command := handover.command:
+                    handover.bell.read(1)
+                    attend(until=lambda: streams.ready)
+                if command and streams.ready:
+                    handover.delivered = True
                     streams.send(orders, launcher.orders(grant, command, running))
                     streams.send(streams.stdin, command.stdin.encode())
-                    limit = _attend(grant, running, streams, bell)
+                    processes, folder = running.processes, running.unbounded_folder
+                    limit = attend(Watchdog(grant.settings, processes, folder) if processes else None)
         except OSError as error:
             raise SandboxFailed(f"The sandbox failed: {error}", uncertain=streams.started) from error
         streams.drain()
@@ -66,10 +84,14 @@ def run(sandbox: Sandbox, grant: Grant, bell: FileIO, given: Callable[[], Comman
     )
 
 
-def _attend(grant: Grant, running: Running, streams: Streams, bell: FileIO) -> Limit | None:
-    endings = bell.fileno(), running.exited
-    watchdog = None
-    while True:
+def _attend(
+    running: Running,
+    streams: Streams,
+    endings: Sequence[int],
+    watchdog: Watchdog | None = None,
+    until: Callable[[], bool] = lambda: False,
+) -> Limit | None:
+    while not until():
         for fd, events in streams.poll.poll(TICK_MS if watchdog else None):
             if fd in endings:
                 return None
@@ -79,8 +101,6 @@ def _attend(grant: Grant, running: Running, streams: Streams, bell: FileIO) -> L
                 running.questions[fd]()
             else:
                 streams.poll.unregister(fd)
-        if watchdog:
-            if limit := watchdog.look():
-                return limit
-        elif streams.started and running.processes:
-            watchdog = Watchdog(grant.settings, running.processes, running.unbounded_folder)
+        if watchdog and (limit := watchdog.look()):
+            return limit
+    return None

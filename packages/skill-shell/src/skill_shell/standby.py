@@ -39,14 +39,11 @@ class Standby:
     def __init__(self, grant: Grant) -> None:
         self.grant = grant
         self.open = False
-        self._used = False
         self._spare: Spare | None = None
         self._ending: set[asyncio.Future[Outcome]] = set()
 
     async def run(self, sandbox: str, command: Command) -> Outcome:
-        # A host that makes one call, as the command line does, would only pay for a spare.
-        if not (self.open and self._used):
-            self._used = True
+        if not self.open:
             return await Launch(sandbox, self.grant).run(command)
         now = _surroundings(self.grant)
 

@@ -23,7 +23,7 @@ class Streams:
 
     def __init__(self, grant: Grant, stack: ExitStack) -> None:
         self.poll = select.poll()
-        self.started = False
+        self._marks_due = 2
         self.stdout, self.stderr = (HeadAndTail(grant.settings.max_output, grant.secrets) for _ in range(2))
         (their_in, self.stdin), (out, their_out), (err, their_err) = pipe(stack), pipe(stack), pipe(stack)
         self.theirs = their_in, their_out, their_err
@@ -32,6 +32,15 @@ class Streams:
         for fd in self._kept:
             os.set_blocking(fd, False)
             self.poll.register(fd, select.POLLIN)
+
+    @property
+    def ready(self) -> bool:
+        """Whether the launcher waits for its orders, or has had them."""
+        return self._marks_due < 2
+
+    @property
+    def started(self) -> bool:
+        return not self._marks_due
 
     def send(self, end: FileIO, data: bytes) -> None:
         """Have `move` write `data` and then close the pipe."""
@@ -55,9 +64,9 @@ class Streams:
 
     def _read(self, fd: int, size: int = CHUNK) -> bool:
         chunk = os.read(fd, size)
-        launchers_byte = bool(chunk) and not self.started and self._kept[fd] is self.stdout
-        self.started |= launchers_byte
-        self._kept[fd].add(chunk[launchers_byte:])
+        marks = min(len(chunk), self._marks_due) if self._kept[fd] is self.stdout else 0
+        self._marks_due -= marks
+        self._kept[fd].add(chunk[marks:])
         return bool(chunk)
 
     def _write(self, fd: int) -> bool:

@@ -17,6 +17,7 @@ from bench.race import US, race
 from skill_orchestrator import Orchestrator
 
 Call = Callable[[str], Awaitable[str]]
+Ready = Callable[[], AbstractAsyncContextManager[Call]]
 
 PEER = "LangChain ShellTool, no sandbox"
 BARE = "bare subprocess, no sandbox"
@@ -65,7 +66,7 @@ def print_added(times: dict[str, float]) -> None:
             print(f"  {name} adds {added * 1e3:.1f} ms: {'within' if added <= ALLOWED_OVERHEAD else 'OVER'} 10 ms")
 
 
-async def single_echoes(title: str, ready: Mapping[str, Callable[[], AbstractAsyncContextManager[Call]]]) -> None:
+async def single_echoes(title: str, ready: Mapping[str, Ready]) -> None:
     """Time one call at a time, without the work that makes its contender `ready`."""
     samples: dict[str, list[float]] = {name: [] for name in ready}
     for _ in range(15):
@@ -86,10 +87,8 @@ async def single_echoes(title: str, ready: Mapping[str, Callable[[], AbstractAsy
 
 
 @asynccontextmanager
-async def new_host(sandbox: str, *, tried: bool = False) -> AsyncIterator[Call]:
+async def new_host(sandbox: str) -> AsyncIterator[Call]:
     async with Orchestrator([skill_shell.run], settings={"shell": {"sandbox": sandbox}}) as skills:
-        if tried:
-            await ours(skills, ":")
         yield partial(ours, skills)
 
 
@@ -101,12 +100,9 @@ async def main() -> None:
 
     sandboxes = ["bubblewrap", "landlock"] if shutil.which("bwrap") else ["landlock"]
     others: dict[str, Call] = {BARE: bare, PEER: peer}
-    for title, tried in (
-        ("echo, a runtime's first call, which also tries the sandbox out", False),
-        ("echo with no spare sandbox: a second call, or one after a minute's rest", True),
-    ):
-        ready = {f"{US}, {sandbox}": partial(new_host, sandbox, tried=tried) for sandbox in sandboxes}
-        await single_echoes(title, ready | as_they_are(others))
+    ready: dict[str, Ready] = {f"{US}, {sandbox}": partial(new_host, sandbox) for sandbox in sandboxes}
+    ready |= {name: partial(as_it_is, call) for name, call in others.items()}
+    await single_echoes("echo with no spare sandbox: a runtime's first call", ready)
     async with AsyncExitStack() as stack:
         hosts = {f"{US}, {sandbox}": await stack.enter_async_context(new_host(sandbox)) for sandbox in sandboxes}
         for title, command, last in CASES:
@@ -114,7 +110,8 @@ async def main() -> None:
             if command == ECHO:
                 # Long turns, so that the spare which waits at the start of each counts for little.
                 print_added(await race(title, contenders, partial(ends_with, last), rounds=7, seconds=0.4))
-                await single_echoes("echo after a pause, with a spare sandbox waiting", as_they_are(hosts | others))
+                ready = {name: partial(as_it_is, call) for name, call in (hosts | others).items()}
+                await single_echoes("echo after a pause, with a spare sandbox waiting", ready)
             else:
                 await race(title, contenders, partial(ends_with, last), rounds=3)
         waiting = hosts | {PEER: lambda command: tool.ainvoke({"commands": command})}
@@ -126,5 +123,5 @@ async def main() -> None:
         )
 
 
-def as_they_are(calls: Mapping[str, Call]) -> dict[str, Callable[[], AbstractAsyncContextManager[Call]]]:
-    return {name: partial(nullcontext[Call], call) for name, call in calls.items()}
+def as_it_is(call: Call) -> AbstractAsyncContextManager[Call]:
+    return nullcontext(call)
