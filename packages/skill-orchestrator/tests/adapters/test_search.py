@@ -1,3 +1,4 @@
+import random
 import shutil
 import sys
 
@@ -7,6 +8,7 @@ from offered_skills import EVERYDAY, relay
 from skill_core import NotConfigured, TooLarge, skills_home
 from skill_orchestrator import Orchestrator, Policy, Toolset
 from skill_orchestrator.catalog import search_model
+from skill_orchestrator.catalog.search_words import WordIndex
 from skill_orchestrator.extras import MissingExtra
 
 CATALOG = [
@@ -51,6 +53,21 @@ async def test_words_find_their_skill(query, name):
 @pytest.mark.parametrize("query", ["submarine", "what is the", "???"])
 async def test_a_query_that_shares_no_word_finds_nothing(query):
     assert await found(Orchestrator(CATALOG), query) == []
+
+
+@pytest.mark.parametrize("length", [2, 20])
+def test_skipping_texts_that_are_out_of_reach_never_changes_the_order(length):
+    rng, skipped = random.Random(length), 0
+
+    def text(count):
+        return " ".join(f"w{int(rng.paretovariate(0.6))}" for _ in range(rng.randint(1, count)))
+
+    index = WordIndex(text(length) for _ in range(300))
+    for query in (text(12) for _ in range(200)):
+        scores = index.scores(query)
+        assert list(index.order(query)) == sorted(scores, key=scores.get, reverse=True)
+        skipped += len(index.scores(query, 8)) < len(scores)
+    assert skipped > 20
 
 
 async def test_a_skill_is_first_for_its_own_name():

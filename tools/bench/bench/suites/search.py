@@ -16,6 +16,7 @@ import statistics
 import sys
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from bench.race import US, race
 from skill_core import Contract, Effect, NotConfigured, Skill
 from skill_orchestrator import Orchestrator
 from skill_orchestrator.adapters.toolset import Toolset
+from skill_orchestrator.catalog.search_words import WordIndex
 
 Search = Callable[[str], Awaitable[list[str]]]
 INTENTS = 5
@@ -84,18 +86,23 @@ async def _speed(count: int) -> None:
     # Word frequencies follow Zipf's law, so a query meets terms that nearly every skill has.
     weights = list(itertools.accumulate(1 / rank for rank in range(1, len(words) + 1)))
     tools = {f"tool{n}": " ".join(rng.choices(words, cum_weights=weights, k=30)) for n in range(count)}
-    query = " ".join(tools["tool3"].split()[:12])
+    # What a query costs depends on its words, so each call asks ten.
+    asked = [(name, " ".join(rng.sample(tools[name].split(), 12))) for name in rng.choices(list(tools), k=10)]
     skills, names = _orchestrator(tools, {})
     ours, whole, index = _ours(skills, names), _fastmcp(tools, whole=True), _fastmcp(tools, whole=False)
     toolset = Toolset(skills, compact=True)
+    words_alone = WordIndex(f"{name} {text}" for name, text in tools.items())
 
-    async def as_a_model() -> list[str]:
+    async def our_index(query: str) -> list[str]:
+        return [names[place] for place in itertools.islice(words_alone.order(query), 5)]
+
+    async def as_a_model(query: str) -> list[str]:
         found = json.loads(toolset.text(await toolset.call("skills_search", {"query": query})))["skills"]
         return [names[int(hit["name"][1:].partition("_")[0])] for hit in found]
 
     server = FastMCP("peer", tools=_listed(tools), transforms=[BM25SearchTransform()])
 
-    async def as_a_model_on_fastmcp() -> list[str]:
+    async def as_a_model_on_fastmcp(query: str) -> list[str]:
         result: Any = await server.call_tool("search_tools", {"query": query})
         return [hit["name"] for hit in json.loads(result.content[0].text)]
 
@@ -103,17 +110,20 @@ async def _speed(count: int) -> None:
     firsts = []
     for search in (ours, whole):
         started = time.process_time()
-        await search(query)
+        await search(asked[0][1])
         firsts.append((time.process_time() - started) * 1e3)
-    contenders = {
-        US: lambda: ours(query),
-        "FastMCP": lambda: whole(query),
-        "FastMCP, its index alone": lambda: index(query),
-    }
-    await race(f"A 12-word query over {count:,} skills", contenders, lambda hits: "tool3" in hits, rounds=5)
-    print(f"  The first query, which builds the index: {firsts[0]:.1f} ms; FastMCP {firsts[1]:.1f} ms")
-    as_tools = {US: as_a_model, "FastMCP": as_a_model_on_fastmcp}
-    await race("The same through the search tool that a model calls", as_tools, lambda hits: "tool3" in hits, rounds=5)
+    print(f"\nThe first query over {count:,} skills builds the index: {firsts[0]:.1f} ms; FastMCP {firsts[1]:.1f} ms")
+
+    async def finds_all(search: Search) -> bool:
+        return all([name in await search(query) for name, query in asked])
+
+    for title, searches in {
+        "from Python": {US: ours, "FastMCP": whole, "FastMCP, its index alone": index},
+        "on the bare indexes": {US: our_index, "FastMCP": index},
+        "through the tool that a model calls": {US: as_a_model, "FastMCP": as_a_model_on_fastmcp},
+    }.items():
+        contenders = {name: partial(finds_all, search) for name, search in searches.items()}
+        await race(f"Ten 12-word queries over {count:,} skills, {title}", contenders, bool, rounds=5)
 
 
 async def _score(label: str, search: Search, queries: Sequence[tuple[str, str]]) -> None:

@@ -23,20 +23,26 @@ class Catalog:
         self.listeners: list[Callable[[], object]] = []
         self._reads: dict[Source, asyncio.Task[None]] = {}
         self._failures: dict[Source, str] = {}
+        self._all_read = False
 
     async def load(self, namespace: str | None = None) -> None:
         """Read the sources that may hold this namespace; all of them, without one."""
+        if self._all_read:
+            return
         wanted = [source for source in self.sources if namespace is None or source.namespace in (None, namespace)]
         for source in wanted:
             if source not in self._reads:
                 self._reads[source] = asyncio.create_task(self._read(source))
         if unread := [self._reads[source] for source in wanted if not self._reads[source].done()]:
             await asyncio.wait(unread)
+        elif namespace is None:
+            self._all_read = True
 
     async def refresh(self) -> None:
         """Read again whatever has changed. Calls in flight finish on the version they began with."""
         for source, read in list(self._reads.items()):
             if read.done() and source.changed():
+                self._all_read = False
                 del self._reads[source]
                 self._reads[source] = asyncio.create_task(self._read(source))
                 await asyncio.wait([self._reads[source]])

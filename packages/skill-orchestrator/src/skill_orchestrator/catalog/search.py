@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, filterfalse, islice
 from typing import TYPE_CHECKING
 
 from skill_core import Contract, Effect, Skill, TooLarge
@@ -48,13 +48,14 @@ async def ranked(catalog: Catalog, query: str, semantic: bool = False) -> Iterat
     index = derived(catalog, _Index)
     if not (query := query.strip()) or not index.skills:
         return iter(index.skills)
-    scores = index.words.scores(query)
+    order: Iterable[int]
     if semantic:
+        scores = index.words.scores(query)
         order = await in_thread(lambda: index.by_meaning(query, scores))
     else:
-        order = sorted(scores, key=scores.__getitem__, reverse=True)
+        order = index.words.order(query)
     if named := index.exact.get(query):
-        order = [*named, *(place for place in order if place not in named)]
+        order = chain(named, filterfalse(named.__contains__, order))
     return map(index.skills.__getitem__, order)
 
 

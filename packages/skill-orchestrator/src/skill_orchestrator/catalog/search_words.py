@@ -2,9 +2,12 @@
 
 import math
 import re
+import sys
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from heapq import nlargest
+from operator import itemgetter
 
 import Stemmer  # type: ignore[import-not-found]
 
@@ -30,8 +33,11 @@ _STOP = frozenset(_STOP_WORDS.split())
 
 # BM25's customary constants: how fast repeats stop counting, and how much length counts against a text.
 _K1, _B = 1.2, 0.75
+# Most searches read no further than this.
+_FEW = 8
 
 _stems = Stemmer.Stemmer("english").stemWords
+_highest = itemgetter(0)
 
 
 def terms(text: str) -> list[str]:
@@ -62,21 +68,39 @@ class WordIndex:
                 self._places[term].append(place)
         average = sum(lengths) / (len(lengths) or 1) or 1
         self._damping = [_K1 * (1 - _B + _B * length / average) for length in lengths]
-        self._weights: dict[str, dict[int, float]] = {}
+        self._weighed: dict[str, tuple[float, dict[int, float]]] = {}
 
-    def scores(self, query: str) -> dict[int, float]:
-        """By place, for the texts that share a term with the query."""
-        known = self._weights
+    def order(self, query: str) -> Iterator[int]:
+        """The places of the texts that share a term with the query, best first."""
+        few = self.scores(query, _FEW)
+        yield from sorted(few, key=few.__getitem__, reverse=True)[:_FEW]
+        if len(few) >= _FEW:
+            every = self.scores(query)
+            yield from sorted(every, key=every.__getitem__, reverse=True)[_FEW:]
+
+    def scores(self, query: str, best: int = sys.maxsize) -> dict[int, float]:
+        """By place, without some of the texts that are not among the `best`.
+
+        This is MaxScore: the telling terms come first, and the common ones are looked up only for texts still in reach.
+        """
+        known = self._weighed
         found = [known.get(term) or self._weigh(term) for term in dict.fromkeys(terms(query)) if term in self._places]
-        found.sort(key=len)
-        scores = found.pop().copy() if found else {}
-        for weights in found:
-            for place, weight in weights.items():
-                scores[place] = scores.get(place, 0.0) + weight
+        found.sort(key=_highest, reverse=True)
+        # The margin is for rounding.
+        to_gain = sum(map(_highest, found)) + 1e-9
+        scores: dict[int, float] = {}
+        for highest, weights in found:
+            if best <= len(scores) < len(weights) and (least := nlargest(best, scores.values())[-1] - to_gain) > 0:
+                scores = {place: score + weights.get(place, 0.0) for place, score in scores.items() if score >= least}
+            else:
+                for place, weight in weights.items():
+                    scores[place] = scores.get(place, 0.0) + weight
+            to_gain -= highest
         return scores
 
-    def _weigh(self, term: str) -> dict[int, float]:
+    def _weigh(self, term: str) -> tuple[float, dict[int, float]]:
+        """The term's highest weight, and its weight in each text."""
         counts, damping = Counter(self._places[term]), self._damping
         rarity = math.log(1 + (len(damping) - len(counts) + 0.5) / (len(counts) + 0.5))
-        weights = self._weights[term] = {place: rarity * n / (n + damping[place]) for place, n in counts.items()}
-        return weights
+        weights = {place: rarity * n / (n + damping[place]) for place, n in counts.items()}
+        return self._weighed.setdefault(term, (max(weights.values()), weights))
