@@ -26,15 +26,12 @@ class Loose(Source):
 
     async def read(self) -> None:
         files, edition = self._files(), self._modules.edition()
-        for path, stamp in files.items():
-            # A file that failed may have failed on its neighbour, so it gets another try.
-            outdated = path.suffix.lower() == ".py" and edition != self._edition
-            if outdated or self._seen.get(path) != stamp or str(path) in self.problems:
-                self.problems.pop(str(path), None)
-                try:
-                    self._by_file[path] = self._reader(path)(path)
-                except (Exception, SystemExit) as error:
-                    self.problems[str(path)] = explain(error, str(path))
+        with self._modules.loading():
+            for path, stamp in files.items():
+                outdated = path.suffix.lower() == ".py" and edition != self._edition
+                # A file that failed may have failed on its neighbour, so it gets another try.
+                if outdated or self._seen.get(path) != stamp or str(path) in self.problems:
+                    self._read_file(path)
         for path in self._seen.keys() - files.keys():
             self._by_file.pop(path, None)
             self.problems.pop(str(path), None)
@@ -44,10 +41,14 @@ class Loose(Source):
     def changed(self) -> bool:
         return self._files() != self._seen or self._modules.edition() != self._edition
 
-    def _reader(self, path: Path) -> Reader:
-        if path.suffix.lower() not in self._readers:
-            raise ValueError(f"skills are read only from {', '.join(self._readers)} files")
-        return self._readers[path.suffix.lower()]
+    def _read_file(self, path: Path) -> None:
+        self.problems.pop(str(path), None)
+        try:
+            if path.suffix.lower() not in self._readers:
+                raise ValueError(f"skills are read only from {', '.join(self._readers)} files")
+            self._by_file[path] = self._readers[path.suffix.lower()](path)
+        except (Exception, SystemExit) as error:
+            self.problems[str(path)] = explain(error, str(path))
 
     def _files(self) -> dict[Path, Stamp]:
         paths = [self._path]

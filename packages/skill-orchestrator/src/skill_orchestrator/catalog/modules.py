@@ -5,7 +5,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.machinery import SourceFileLoader
 from importlib.util import cache_from_source, find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -55,10 +55,18 @@ class Modules:
             self._edition += 1
         return self._edition
 
-    def load(self, path: Path) -> ModuleType:
-        """Import a file as a script would be: its neighbours can be imported by name."""
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """Put this around the loading of any number of files. It looks through the whole folder, once."""
         self._take_precedence()
         importlib.invalidate_caches()
+        try:
+            yield
+        finally:
+            self._watch()
+
+    def load(self, path: Path) -> ModuleType:
+        """Import a file as a script would be: its neighbours can be imported by name."""
         name = path.stem if _owns_its_name(path) else f"loose_{os.fsencode(path).hex()}"
         self._run[name] = path
         self._stamps.setdefault(path, stamp_of(path))
@@ -67,10 +75,9 @@ class Modules:
             try:
                 _execute(name, path)
             except BaseException as error:
-                self._stamps = {culprit: stamp_of(culprit) for culprit in self._culprits(error)} | self._stamps
+                for culprit in self._culprits(error):
+                    self._stamps.setdefault(culprit, stamp_of(culprit))
                 raise
-            finally:
-                self._watch()
         return sys.modules[name]
 
     def _watch(self) -> dict[str, Path]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from skill_core import Skill
 from skill_orchestrator.catalog.loose import Reader, read_python
+from skill_orchestrator.catalog.modules import modules_of
 from skill_orchestrator.catalog.source import Source
 from skill_orchestrator.orchestrator import Orchestrator
 
@@ -87,6 +88,4 @@ def workflows_in(path: Path) -> list["Workflow"]:
     """Those among the attributes of a Python file that has been read."""
     if not (builder := sys.modules.get("skill_orchestrator.workflow.builder")):
         return []
-    modules = [vars(module) for module in list(sys.modules.values()) if hasattr(module, "__dict__")]
-    values = [value for names in modules if names.get("__file__") == str(path) for value in names.values()]
-    return [value for value in values if isinstance(value, builder.Workflow)]
+    return [value for value in vars(modules_of(path.parent).load(path)).values() if isinstance(value, builder.Workflow)]
