@@ -82,6 +82,7 @@ def test_arguments_are_text_json_and_paths_on_top_of_a_file(cli, project):
         (["count=1", "count=2"], None, "given twice"),
         (["extra.a=1", "extra:={}"], None, "given twice"),
         (["count:=one"], None, "not JSON"),
+        (["--timeout", "nan"], None, "not a number of seconds"),
         (["a=1", "--input", "-"], "[]", "JSON object"),
         (["a.b=1", "--input", "-"], '{"a": 1}', "not an object"),
         (["--input", "-"], "{}".encode("utf-16"), "UTF-8"),
@@ -90,6 +91,13 @@ def test_arguments_are_text_json_and_paths_on_top_of_a_file(cli, project):
 def test_wrong_usage_exits_2_with_the_remedy(cli, arguments, stdin, words):
     result = cli("call", "shop.echo", *arguments, input=stdin)
     assert (result.exit_code, words in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("group", ["keys", "runs"])
+@pytest.mark.parametrize("value", ["NaN", "[" * 5000, "one"], ids=["NaN", "deep", "text"])
+def test_a_settled_value_must_be_json(cli, group, value):
+    result = cli(group, "settle", "any", "--applied", "--value", value)
+    assert (result.exit_code, "--value is not JSON" in result.stderr) == (2, True)
 
 
 def test_a_long_decimal_keeps_its_digits(cli, one_skill):
@@ -209,6 +217,12 @@ def test_a_new_package_goes_where_it_belongs_with_its_contracts(cli, write, proj
         json.loads((folder / "src/skill_front_desk/contracts.json").read_text())["skills"][0]["name"]
         == "front_desk.greet"
     )
+
+
+def test_a_new_package_is_not_begun_under_a_broken_project_file(cli, write, project):
+    write("pyproject.toml", "[tool")
+    assert "pyproject.toml is not valid TOML" in cli("new", "front-desk").stderr
+    assert not (project / "skill-front-desk").exists()
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="Its environment is UTF-8 in every locale.")

@@ -24,6 +24,22 @@ def test_a_dump_never_leaves_a_broken_file_out_in_silence(cli, write):
     assert (result.exit_code, result.stdout) == (1, "")
 
 
+def test_a_workflow_in_another_namespace_is_dumped_locked_and_switched_off_with_it(cli, write, one_skill):
+    write("skills.toml", 'load = ["skills"]')
+    one_skill("skills/a.py", "a.get")
+    write("skills/flow.yaml", "name: a.flow\nsteps: {only: {skill: a.get}}")
+    assert [one["name"] for one in cli("contract", "dump", "a").json["skills"]] == ["a.flow", "a.get"]
+    assert cli("lock", "a.flow").exit_code == 0
+    assert cli("lock", "--check").json["bump"] == "none"
+    assert cli("disable", "a.flow").json == {"disabled": ["a.flow"]}
+
+
+def test_a_lock_that_cannot_be_written_names_the_file(cli, one_skill, project):
+    (project / "skills.lock.new").mkdir()
+    result = cli("--load", one_skill("a.py", "a.get"), "lock")
+    assert (result.exit_code, "skills.lock.new: Is a directory." in result.stderr) == (1, True)
+
+
 def test_a_lock_holds_a_consumer_on_its_major_until_it_moves(cli, write, one_skill, project):
     write("skills.toml", 'load = ["skills"]')
     one_skill("skills/first.py", "a.get", "'one'")

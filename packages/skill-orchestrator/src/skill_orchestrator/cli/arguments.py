@@ -1,15 +1,29 @@
 """Arguments as people type them: `key=text`, `a.b=text` and `key:=json`, on top of an optional JSON file."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import accumulate
 from typing import IO, Any
 
 import click
+from pydantic_core import from_json
 
 from skill_core.hosting import read_exactly
 
 # Far above any skill's own limit, which gives the typed error. This only keeps a wrong file out of memory.
 MAX_INPUT_BYTES = 256 << 20
+
+
+class _Seconds(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        # NaN is outside no range.
+        if math.isnan(seconds := super().convert(value, param, ctx)):
+            self.fail("nan is not a number of seconds.", param, ctx)
+        return seconds
+
+
+SECONDS = _Seconds(0, 1e9, min_open=True)
 
 
 def read_arguments(pairs: Iterable[str], file: IO[bytes] | None = None) -> dict[str, Any] | str:
@@ -42,6 +56,15 @@ def read_arguments(pairs: Iterable[str], file: IO[bytes] | None = None) -> dict[
     return arguments
 
 
+def read_settlement(applied: bool | None, value: str | None) -> dict[str, Any]:
+    """The keywords for settling a key or a run."""
+    if applied is None:
+        raise click.UsageError("Check the service, then give --applied or --not-applied.")
+    if value is None:
+        return {"applied": applied}
+    return {"applied": applied, "value": _decode(value, "--value", partial(from_json, allow_inf_nan=False))}
+
+
 def _text_of(file: IO[bytes]) -> str:
     data = file.read(MAX_INPUT_BYTES + 1)
     if len(data) > MAX_INPUT_BYTES:
@@ -52,8 +75,8 @@ def _text_of(file: IO[bytes]) -> str:
         raise click.UsageError("--input is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def _decode(text: str, place: str) -> Any:
+def _decode(text: str, place: str, read: Callable[[str], Any] = read_exactly) -> Any:
     try:
-        return read_exactly(text)
+        return read(text)
     except (ValueError, TypeError) as error:
         raise click.UsageError(f"{place} is not JSON: {error}.") from None

@@ -1,20 +1,22 @@
 """`skills call`."""
 
+import json
 from typing import IO
 
 import click
 
 from skill_core import Result
-from skill_orchestrator.cli.arguments import read_arguments
+from skill_orchestrator.cli.arguments import SECONDS, read_arguments
 from skill_orchestrator.cli.asking import approval_options
-from skill_orchestrator.cli.session import Session, command, printable
+from skill_orchestrator.cli.session import Session, command
+from skill_orchestrator.cli.streams import printable
 
 
 @command()
 @click.argument("name")
 @click.argument("pairs", nargs=-1, metavar="[KEY=TEXT | A.B=TEXT | KEY:=JSON]...")
 @click.option("--input", "file", type=click.File("rb"), help="A JSON file of arguments; - for standard input.")
-@click.option("--timeout", type=click.FloatRange(0, 1e9, min_open=True), help="Seconds, in place of the skill's own.")
+@click.option("--timeout", type=SECONDS, help="Seconds, in place of the skill's own.")
 @click.option("--idempotency-key", help="Run once; a repeat with this key replays the result.")
 @click.option("--yes", "-y", is_flag=True, help="Approve the call without asking.")
 async def call(
@@ -66,8 +68,6 @@ def show_result(session: Session, result: Result) -> int:
 
 
 def _show_data(session: Session, data: object) -> None:
-    import json
-
     from rich.highlighter import JSONHighlighter
 
     text = printable(json.dumps(data, indent=2, ensure_ascii=False))

@@ -6,7 +6,7 @@ import click
 
 from skill_core import Caller
 from skill_core.hosting import LOCAL
-from skill_orchestrator.cli.session import Session, command, printable
+from skill_orchestrator.cli.session import Session, command
 from skill_orchestrator.cli.workflow_file import FILE, open_for, workflow_in
 
 
@@ -21,8 +21,6 @@ async def check(session: Session, files: tuple[Path, ...], scopes: tuple[str, ..
     async with open_for(session, *files) as skills:
         workflows = Workflows(skills)
         findings = [found for file in files for found in await workflows.check(await workflow_in(file, skills), caller)]
-    if session.as_json:
-        session.print_json({"ok": not findings, "findings": [finding._asdict() for finding in findings]})
-    else:
-        session.print(printable("\n".join(map(str, findings))) or "Nothing is wrong.")
+    data = {"ok": not findings, "findings": [finding._asdict() for finding in findings]}
+    session.report(data, "\n".join(map(str, findings)) or "Nothing is wrong.")
     return 1 if findings else 0

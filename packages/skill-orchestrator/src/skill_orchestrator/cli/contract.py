@@ -1,32 +1,17 @@
 """`skills contract dump`, `skills contract diff` and `skills lock`."""
 
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import click
 
-from skill_core import Contract, Skill
+from skill_core import Contract
 from skill_core.compare import Report, UnreadableContracts, diff, load
 from skill_core.hosting import dump_contracts
-from skill_orchestrator.catalog.lock import LOCK_FILE, check_lock, major, read_lock
-from skill_orchestrator.cli.look import show_table
+from skill_orchestrator.catalog.lock import LOCK_FILE, check_lock, major
+from skill_orchestrator.cli.names import fitting, select
 from skill_orchestrator.cli.session import Session, command
 from skill_orchestrator.host.config import ConfigError
-from skill_orchestrator.orchestrator import Orchestrator
-
-
-async def select(skills: Orchestrator, names: Iterable[str]) -> list[Skill]:
-    """Every version of a name, namespace or pattern; one version of a pinned name."""
-    chosen = []
-    for name in names:
-        await skills.catalog.load(None if set(name) & set("*?[") else name.partition(".")[0])
-        fitting = [skill for skill in skills.catalog if fnmatchcase(skill.name, name) or skill.namespace == name]
-        chosen += fitting if fitting or name == "*" else [await skills.resolve(name)]
-    if problems := skills.catalog.problems:
-        # Leaving skills out would read as their removal.
-        raise click.ClickException("\n".join(f"{place}: {reason}" for place, reason in problems.items()))
-    return list(dict.fromkeys(chosen))
+from skill_orchestrator.host.discover import locked
 
 
 def _show(session: Session, report: Report, verdict: str) -> int:
@@ -34,7 +19,7 @@ def _show(session: Session, report: Report, verdict: str) -> int:
         session.print_json(report.to_json())
     else:
         rows = ([change.skill, change.bump, change.rule, change.path, change.message] for change in report.changes)
-        show_table(session, ["Skill", "Bump", "Rule", "Path", "Change"], rows)
+        session.print_table(["Skill", "Bump", "Rule", "Path", "Change"], rows)
         session.print(verdict)
     return 1 if report.breaking else 0
 
@@ -73,26 +58,22 @@ async def lock(session: Session, names: tuple[str, ...], check: bool) -> int:
     skills are brought up to date within their major versions; a first lock takes every skill.
     """
     path = session.config.folder / LOCK_FILE
-    try:
-        locked = read_lock(path)
-    except UnreadableContracts as error:
-        raise ConfigError(str(error)) from None
+    before = locked(session.config)
     if check and (names or not path.exists()):
         raise click.UsageError("--check takes no names." if names else f"There is no {path}. Run `skills lock` first.")
     async with session.open(pins={}) as skills:
         if check:
-            for namespace in {contract.name.partition(".")[0] for contract in locked}:
-                await skills.catalog.load(namespace)
+            installed = [skill for old in before for skill in await fitting(skills, old.name)]
             session.warn(skills.catalog.problems)
-            report = check_lock(locked, skills.catalog)
+            report = check_lock(before, installed)
             advice = "This would break your calls. Install the locked version, or adapt and run `skills lock NAME`."
             return _show(session, report, advice if report.breaking else "The installed skills fit the lock.")
-        chosen = await select(skills, names or [f"{old.name}@{major(old)}" for old in locked] or "*")
-    pinned: dict[str, Contract] = {old.name: old for old in locked}
+        chosen = await select(skills, names or [f"{old.name}@{major(old)}" for old in before] or "*")
+    pinned: dict[str, Contract] = {old.name: old for old in before}
     pinned |= {skill.name: skill.contract for skill in sorted(chosen, key=lambda skill: skill.release)}
     draft = path.with_suffix(".lock.new")
     draft.write_text(dump_contracts(pinned.values()), encoding="utf-8")
     draft.replace(path)
     versions = {name: pinned[name].version for name in sorted(pinned)}
-    session.print_json({"locked": versions}) if session.as_json else session.print(f"Locked {len(versions)} in {path}.")
+    session.report({"locked": versions}, f"Locked {len(versions)} in {path}.")
     return 0

@@ -1,28 +1,24 @@
 """`skills doctor`."""
 
 import asyncio
-from fnmatch import fnmatchcase
 
 import click
 
 from skill_core import SkillError
 from skill_orchestrator.catalog.source import explain
-from skill_orchestrator.cli.look import show_table
+from skill_orchestrator.cli.arguments import SECONDS
 from skill_orchestrator.cli.session import Session, command
 from skill_orchestrator.orchestrator import Orchestrator
+from skill_orchestrator.policy.rules import fits
 
 
 @command()
 @click.argument("patterns", nargs=-1, metavar="[NAME_OR_PATTERN]...")
-@click.option("--timeout", type=click.FloatRange(0, min_open=True), default=5.0, help="Seconds for each health check.")
+@click.option("--timeout", type=SECONDS, default=5.0, help="Seconds for each health check.")
 async def doctor(session: Session, patterns: tuple[str, ...], timeout: float) -> int:
     """Report every broken package, missing setting and failed health check at once."""
     async with session.open() as skills:
-        chosen = [
-            skill
-            for skill in await skills.skills()
-            if any(fnmatchcase(skill.name, pattern) or skill.namespace == pattern for pattern in patterns or "*")
-        ]
+        chosen = [skill for skill in await skills.skills() if any(fits(skill, pattern) for pattern in patterns or "*")]
         if patterns and not chosen:
             raise click.UsageError(f"No skill fits {', '.join(patterns)}.")
         reports = await asyncio.gather(*(skills.health(skill, timeout) for skill in chosen))
@@ -42,7 +38,7 @@ async def doctor(session: Session, patterns: tuple[str, ...], timeout: float) ->
         session.print_json({"ok": not affected, "healthy": healthy, "problems": problems})
     else:
         rows = (["\n".join(names), text] for (_, text), names in affected.items())
-        show_table(session, ["Affects", "Problem"], rows)
+        session.print_table(["Affects", "Problem"], rows)
         session.print(f"{len(healthy)} of {len(chosen)} skills are ready.")
     return 1 if affected else 0
 

@@ -1,12 +1,9 @@
 """`skills keys`."""
 
-import json
-
 import click
 
-from skill_orchestrator.cli.approvals import listing_group
-from skill_orchestrator.cli.look import show_table
-from skill_orchestrator.cli.session import Session, command, printable
+from skill_orchestrator.cli.arguments import read_settlement
+from skill_orchestrator.cli.session import Session, command, listing_group
 
 
 @command("list")
@@ -18,7 +15,7 @@ async def list_unsettled(session: Session) -> None:
         session.print_json(rows)
     else:
         cells = ([row["at"], row["caller"], row["skill"], row["key"]] for row in rows)
-        show_table(session, ["Started", "Caller", "Skill", "Key"], cells)
+        session.print_table(["Started", "Caller", "Skill", "Key"], cells)
         session.print(f"{len(rows)} to settle.")
 
 
@@ -29,18 +26,10 @@ async def list_unsettled(session: Session) -> None:
 @click.option("--caller", help="Whose key it is, if several callers have it.")
 async def settle(session: Session, key: str, applied: bool | None, value: str | None, caller: str | None) -> None:
     """Say what became of a call whose outcome is unknown."""
-    if applied is None:
-        raise click.UsageError("Check the service, then give --applied or --not-applied.")
-    try:
-        given = {} if value is None else {"value": json.loads(value)}
-    except (ValueError, RecursionError) as error:
-        raise click.UsageError(f"--value is not JSON: {error}.") from None
+    found = read_settlement(applied, value)
     async with session.open() as skills:
-        await skills.keys.settle(key, applied=applied, caller=caller, **given)
-    if session.as_json:
-        session.print_json({"key": key, "applied": applied})
-    else:
-        session.print(printable(f"A repeat with {key} will {'not run' if applied else 'run'}."))
+        await skills.keys.settle(key, caller=caller, **found)
+    session.report({"key": key, "applied": applied}, f"A repeat with {key} will {'not run' if applied else 'run'}.")
 
 
 keys = listing_group("keys", [list_unsettled, settle], "List and settle the keys whose outcome is unknown.")

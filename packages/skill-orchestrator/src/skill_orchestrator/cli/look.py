@@ -1,27 +1,15 @@
 """`skills list` and `skills describe`."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from skill_core import Contract
 from skill_core.hosting import Schema, branches
-from skill_orchestrator.cli.session import Session, command, printable
-
-
-def show_table(session: Session, headings: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:
-    """Print nothing if there are no rows. Only the last column wraps."""
-    from rich.table import Table
-
-    table = Table(box=None, title=title, title_justify="left", title_style="bold", pad_edge=False)
-    for heading in headings:
-        table.add_column(heading, overflow="fold", no_wrap=heading == headings[0])
-    for row in rows:
-        table.add_row(*(printable(str(cell)) for cell in row))
-    if table.rows:
-        session.console.print(*([""] if title else []), table)
+from skill_orchestrator.cli.session import Session, command
+from skill_orchestrator.cli.streams import printable
 
 
 @command("list")
@@ -37,7 +25,7 @@ async def list_skills(session: Session, tag: str | None) -> None:
                 "effect": skill.effect,
                 "ready": skill.pin not in withheld,
                 "deprecated": skill.deprecated is not None,
-                "description": " ".join(skill.description.partition("\n\n")[0].split()),
+                "description": first_paragraph(skill.description),
             }
             for skill in await skills.skills()
             if tag is None or tag in skill.tags
@@ -48,14 +36,17 @@ async def list_skills(session: Session, tag: str | None) -> None:
     elif not rows:
         session.print("No skills. Install a skill package, load a file with --load, or start one with `skills new`.")
     else:
-        show_table(
-            session,
+        session.print_table(
             ["Skill", "Version", "Effect", "Ready", "Description"],
             (
                 [row["name"], row["version"], row["effect"], "yes" if row["ready"] else "no", _summary(row)]
                 for row in rows
             ),
         )
+
+
+def first_paragraph(description: str) -> str:
+    return " ".join(description.partition("\n\n")[0].split())
 
 
 def _summary(row: dict[str, Any]) -> str:
@@ -82,16 +73,16 @@ def _show_contract(session: Session, contract: Contract) -> None:
         advice = f"Deprecated. Successor: {going.successor or 'none'}. Sunset: {going.sunset or 'not set'}."
         session.console.print(printable(advice), style="yellow")
     session.console.print(printable(contract.description))
-    show_table(session, ["Field", "Type", "Notes"], _fields(contract.input), "Input")
-    show_table(session, ["Field", "Type", "Notes"], _fields(contract.output, output=True), "Output")
-    show_table(session, ["Code", "Meaning"], ([error.code, error.description] for error in contract.errors), "Errors")
+    session.print_table(["Field", "Type", "Notes"], _fields(contract.input), "Input")
+    session.print_table(["Field", "Type", "Notes"], _fields(contract.output, output=True), "Output")
+    session.print_table(["Code", "Meaning"], ([error.code, error.description] for error in contract.errors), "Errors")
     settings = [
         [item.name, "required" if item.required else "", item.description] for item in contract.requires.settings
     ]
     programs = [[program, "program", ""] for program in contract.requires.programs]
-    show_table(session, ["Name", "", "Meaning"], settings + programs, "Requires")
-    show_table(
-        session, ["Arguments"], ([json.dumps(item, ensure_ascii=False)] for item in contract.examples), "Examples"
+    session.print_table(["Name", "", "Meaning"], settings + programs, "Requires")
+    session.print_table(
+        ["Arguments"], ([json.dumps(item, ensure_ascii=False)] for item in contract.examples), "Examples"
     )
 
 

@@ -61,16 +61,17 @@ def new(session: Session, name: str, parent: Path | None) -> None:
         f"cd {os.path.relpath(folder)}",
         "uv run --group test pytest",
     ]
-    if session.as_json:
-        session.print_json({"package": package, "path": str(folder), "next": steps})
-    else:
-        session.print("\n  ".join([f"Made {package}. Next:", *steps]))
+    made = {"package": package, "path": str(folder), "next": steps}
+    session.report(made, "\n  ".join([f"Made {package}. Next:", *steps]))
 
 
 def _workspace(start: Path) -> Path | None:
     for folder in (start.resolve(), *start.resolve().parents):
         if (file := folder / "pyproject.toml").is_file():
-            project = tomllib.loads(file.read_text("utf-8-sig"))
+            try:
+                project = tomllib.loads(file.read_text("utf-8-sig"))
+            except ValueError as error:
+                raise click.ClickException(f"{file} is not valid TOML: {error}.") from None
             if "packages/*" in project.get("tool", {}).get("uv", {}).get("workspace", {}).get("members", ()):
                 return folder
     return None
@@ -91,8 +92,5 @@ def _core_source(folder: Path) -> str | None:
         fields = {"path": os.path.relpath(url2pathname(urlsplit(origin["url"]).path), folder)}
     else:
         fields = {"url": origin["url"]}
-    return (
-        "{ "
-        + ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items() if value)
-        + " }"
-    )
+    pairs = ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items() if value)
+    return f"{{ {pairs} }}"

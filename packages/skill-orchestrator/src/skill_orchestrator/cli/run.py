@@ -9,11 +9,11 @@ from pydantic_core import to_json
 
 from skill_core import Skill, SkillError
 from skill_core.hosting import LOCAL
-from skill_orchestrator.cli.arguments import read_arguments
+from skill_orchestrator.cli.arguments import SECONDS, read_arguments
 from skill_orchestrator.cli.asking import approval_options
 from skill_orchestrator.cli.call import show_progress, show_result
-from skill_orchestrator.cli.look import show_table
-from skill_orchestrator.cli.session import Session, command, printable
+from skill_orchestrator.cli.session import Session, command
+from skill_orchestrator.cli.streams import printable
 from skill_orchestrator.cli.workflow_file import FILE, open_for, workflow_in
 from skill_orchestrator.orchestrator import Orchestrator
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @click.option("--run-id", help="Name the run. With the same id again, it resumes.")
 @click.option("--dry-run", is_flag=True, help="Check it and show the steps, but call nothing.")
 @click.option("--background", is_flag=True, help="Queue the run for `skills worker`, and return.")
-@click.option("--timeout", type=click.FloatRange(0, 1e9, min_open=True), help="Seconds, in place of the workflow's.")
+@click.option("--timeout", type=SECONDS, help="Seconds, in place of the workflow's.")
 @click.option("--yes", "-y", is_flag=True, help="Approve each step without asking.")
 async def run(
     session: Session,
@@ -97,7 +97,7 @@ def _show_preview(session: Session, skills: Orchestrator, plan: "Plan", inputs: 
             [row["stage"], row["step"], row["skill"], row["effect"] + ", approval" * row["approval"], _details(row)]
             for row in shown["steps"]
         )
-        show_table(session, ["Stage", "Step", "Skill", "Effect", "With"], rows)
+        session.print_table(["Stage", "Step", "Skill", "Effect", "With"], rows)
     return 0
 
 

@@ -2,14 +2,14 @@
 
 import json
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from skill_orchestrator.cli.approvals import listing_group
-from skill_orchestrator.cli.look import show_table
+from skill_orchestrator.cli.arguments import read_settlement
 from skill_orchestrator.cli.run import attend
-from skill_orchestrator.cli.session import Session, command, printable
+from skill_orchestrator.cli.session import Session, command, listing_group
+from skill_orchestrator.cli.streams import printable
 from skill_orchestrator.orchestrator import Orchestrator
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def _show(session: Session, run: "RunStatus") -> None:
         return
     stopping = f", and will {run.stopping} once its steps in flight end" if run.stopping else ""
     session.print(printable(f"{run.run_id}: {run.workflow} {run.version}, by {run.caller}, is {run.status}{stopping}."))
-    show_table(session, ["Step", "State"], run.steps.items())
+    session.print_table(["Step", "State"], run.steps.items())
     idle = run.status in ("queued", "interrupted")
     if run.status == "done":
         session.print(printable(json.dumps(run.value, indent=2, ensure_ascii=False)))
@@ -55,7 +55,7 @@ async def list_runs(session: Session, status: str | None, workflow: str | None, 
         session.print_json([run.model_dump(exclude={"steps", "value"}) for run in found])
     elif found:
         rows = ([run.run_id, run.workflow, run.status, run.caller, run.started] for run in found)
-        show_table(session, ["Run", "Workflow", "Status", "Caller", "Started"], rows)
+        session.print_table(["Run", "Workflow", "Status", "Caller", "Started"], rows)
     else:
         session.print("No runs.")
 
@@ -108,14 +108,9 @@ async def resume(session: Session, id: str, background: bool, yes: bool) -> int:
 @click.option("--step", help="Which step, if the outcome of several is unknown.")
 async def settle(session: Session, id: str, applied: bool | None, value: str | None, step: str | None) -> None:
     """Say what became of a write whose outcome is unknown, and queue the run."""
-    if applied is None:
-        raise click.UsageError("Say --applied or --not-applied.")
-    try:
-        given: dict[str, Any] = {} if value is None else {"value": json.loads(value)}
-    except ValueError as error:
-        raise click.UsageError(f"--value is not JSON: {error}.") from None
+    found = read_settlement(applied, value)
     async with session.open() as skills:
-        _show(session, await _runs(skills).settle(id, applied=applied, step=step, **given))
+        _show(session, await _runs(skills).settle(id, step=step, **found))
 
 
 @command()
@@ -124,7 +119,7 @@ async def prune(session: Session, days: float) -> None:
     """Delete old runs that have ended, with their results and idempotency keys."""
     async with session.open() as skills:
         count = await _runs(skills).prune(datetime.now(UTC) - timedelta(days=days))
-    session.print_json({"deleted": count}) if session.as_json else session.print(f"Deleted {count}.")
+    session.report({"deleted": count}, f"Deleted {count}.")
 
 
 runs = listing_group(

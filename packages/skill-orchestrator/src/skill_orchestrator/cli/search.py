@@ -3,7 +3,7 @@
 import click
 
 from skill_core import Effect
-from skill_orchestrator.cli.look import show_table
+from skill_orchestrator.cli.look import first_paragraph
 from skill_orchestrator.cli.session import Session, command
 
 
@@ -37,7 +37,7 @@ async def search(
     if session.as_json:
         session.print_json(rows)
     elif rows:
-        lines = ([hit.name, hit.effect, " ".join(hit.description.partition("\n\n")[0].split())] for hit in hits)
-        show_table(session, ["Skill", "Effect", "Description"], lines)
+        lines = ([hit.name, hit.effect, first_paragraph(hit.description)] for hit in hits)
+        session.print_table(["Skill", "Effect", "Description"], lines)
     else:
         session.print(f"No skill fits. Try other words{'' if semantic else ', or --semantic'}.")

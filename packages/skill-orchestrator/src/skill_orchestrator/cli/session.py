@@ -3,11 +3,8 @@
 import asyncio
 import functools
 import inspect
-import logging
-import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -16,6 +13,7 @@ from pydantic_core import to_json
 
 from skill_core import SkillError
 from skill_core.hosting import protect
+from skill_orchestrator.cli.streams import debug_log, own_output, printable
 from skill_orchestrator.extras import MissingExtra
 from skill_orchestrator.host.config import Config, ConfigError, read_config
 from skill_orchestrator.host.discover import discover
@@ -65,15 +63,26 @@ class Session:
     def print_json(self, data: Any) -> None:
         self.print(to_json(data, indent=2).decode())
 
+    def report(self, data: Any, text: str) -> None:
+        """The data for a program, or the text for a person."""
+        self.print_json(data) if self.as_json else self.print(printable(text))
+
+    def print_table(self, headings: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:
+        """Print nothing if there are no rows. The first column never wraps."""
+        from rich.table import Table
+
+        table = Table(box=None, title=title, title_justify="left", title_style="bold", pad_edge=False)
+        for heading in headings:
+            table.add_column(heading, overflow="fold", no_wrap=heading == headings[0])
+        for row in rows:
+            table.add_row(*(printable(str(cell)) for cell in row))
+        if table.rows:
+            self.console.print(*([""] if title else []), table)
+
     def warn(self, problems: dict[str, str]) -> None:
         """Name on standard error what was left out, and why."""
         for place, reason in problems.items():
             click.echo(printable(f"{place}: {reason}"), err=True)
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, with which a service's text could rewrite the terminal."""
-    return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
 
 
 def command(name: str | None = None, **settings: Any) -> Callable[[Callable[..., Any]], click.Command]:
@@ -87,13 +96,17 @@ def command(name: str | None = None, **settings: Any) -> Callable[[Callable[...,
             session.as_json |= as_json
             session.debug = debug
             try:
-                with _guarded_output(session), _logging(debug):
+                with own_output() as session.out, debug_log(debug):
                     code = function(session, **options)
                     code = asyncio.run(code) if inspect.iscoroutine(code) else code
             except (ConfigError, MissingExtra) as error:
                 raise _WrongSetup(str(error)) from None
             except SkillError as error:
                 raise click.ClickException(printable(error.message)) from None
+            except OSError as error:
+                if error.filename is None or debug:
+                    raise
+                raise click.ClickException(printable(f"{error.filename}: {error.strerror}.")) from None
             ctx.exit(code or 0)
 
         made: click.Command = click.command(name, **settings)(run)
@@ -106,41 +119,19 @@ def command(name: str | None = None, **settings: Any) -> Callable[[Callable[...,
     return decorate
 
 
+def listing_group(name: str, commands: list[click.Command], help: str) -> click.Group:
+    """A group that runs its first command when none is named."""
+    first = commands[0]
+
+    def run(**options: object) -> None:
+        ctx = click.get_current_context()
+        if ctx.invoked_subcommand is None:
+            ctx.invoke(first, **options)
+        else:
+            ctx.obj.as_json |= options["as_json"]
+
+    return click.Group(name, commands, invoke_without_command=True, callback=run, params=first.params, help=help)
+
+
 class _WrongSetup(click.ClickException):
     exit_code = 2
-
-
-@contextmanager
-def _guarded_output(session: Session) -> Iterator[None]:
-    """Keep the real standard output for `session.out`, out of reach of `print`, `os.write` and child processes."""
-    real = session.out = sys.stdout
-    with redirect_stdout(sys.stderr):
-        if real is not sys.__stdout__:
-            yield
-            return
-        session.out.flush()
-        # It is not given back: a thread that timed out may print until the process ends.
-        with os.fdopen(os.dup(1), "w", encoding="utf-8") as session.out:
-            os.dup2(2, 1)
-            yield
-
-
-class _Readable(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        fields = dict(getattr(record, "fields", {"event": record.getMessage()}))
-        exception = fields.pop("exception", "")
-        return printable(f"{to_json(fields).decode()}\n{exception}".rstrip())
-
-
-@contextmanager
-def _logging(debug: bool) -> Iterator[None]:
-    logger, handler = logging.getLogger("skills"), logging.StreamHandler()
-    if debug:
-        handler.setFormatter(_Readable())
-        logger.addHandler(handler)
-        logger.setLevel(logging.DEBUG)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(logging.NOTSET)

@@ -3,9 +3,10 @@
 import click
 
 from skill_core.hosting import unknown
-from skill_orchestrator.cli.session import Session, command, printable
+from skill_orchestrator.cli.names import fitting
+from skill_orchestrator.cli.session import Session, command
+from skill_orchestrator.cli.streams import printable
 from skill_orchestrator.orchestrator import Orchestrator
-from skill_orchestrator.policy.rules import fits
 
 
 @command()
@@ -15,8 +16,7 @@ async def disable(session: Session, patterns: tuple[str, ...], force: bool) -> N
     """Switch skills off in every process that shares the store. Without a name, list what is off."""
     async with session.open() as skills:
         for pattern in () if force else patterns:
-            await skills.catalog.load(None if set(pattern) & set("*?[") else pattern.partition(".")[0])
-            if not any(fits(skill, pattern) for skill in skills.catalog):
+            if not await fitting(skills, pattern):
                 await skills.catalog.load()
                 near = unknown(pattern, {skill.name for skill in skills.catalog}).message
                 raise click.UsageError(printable(f"{near} If only another process loads it, add --force."))
@@ -32,8 +32,7 @@ async def enable(session: Session, patterns: tuple[str, ...]) -> None:
     async with session.open() as skills:
         for pattern in patterns:
             await skills.switches.enable(pattern)
-        await skills.catalog.load()
-        named = [skill for skill in skills.catalog if any(fits(skill, pattern) for pattern in patterns)]
+        named = [skill for pattern in patterns for skill in await fitting(skills, pattern)]
         await _show(session, skills)
         if still_off := next(filter(skills.refusal, named), None):
             cause = " and ".join(skills.switches.covering(still_off)) or "a policy in skills.toml"
@@ -45,7 +44,4 @@ async def _show(session: Session, skills: Orchestrator) -> None:
     if skills.switches.trouble:
         raise skills.switches.trouble
     off = sorted(skills.switches.off)
-    if session.as_json:
-        session.print_json({"disabled": off})
-    else:
-        session.print(printable(f"Switched off: {', '.join(off) or 'nothing'}."))
+    session.report({"disabled": off}, f"Switched off: {', '.join(off) or 'nothing'}.")

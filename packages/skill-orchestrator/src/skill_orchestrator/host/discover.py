@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from skill_core import Skill
+from skill_core import Contract, Skill
 from skill_core.hosting import protect
 from skill_orchestrator.adapters.mount.source import mounted
 from skill_orchestrator.catalog.lock import LOCK_FILE, pins_of, read_lock
@@ -51,7 +51,7 @@ def discover(
     if "store" not in options:
         options["store"] = _store(config)
     if "pins" not in options:
-        options["pins"] = _pins(config.folder / LOCK_FILE)
+        options["pins"] = pins_of(locked(config))
     composed.host = Orchestrator(skills, **options)
     return composed.host
 
@@ -68,9 +68,10 @@ def _store(config: Config) -> str | None:
     return location.url or f"sqlite:///{location.file}"
 
 
-def _pins(lock: Path) -> dict[str, int]:
-    protect(lock)
+def locked(config: Config) -> list[Contract]:
+    """What `skills.lock` holds. Raises ConfigError."""
+    protect(lock := config.folder / LOCK_FILE)
     try:
-        return pins_of(read_lock(lock))
+        return read_lock(lock)
     except ValueError as error:
         raise ConfigError(str(error)) from None
