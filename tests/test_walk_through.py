@@ -7,16 +7,22 @@ from pathlib import Path
 
 from test_release_road import ROOT, copy_workspace
 
+from testbed.index import PackageIndex
+
 MARKED = re.compile(r"tested in: tests/test_walk_through.py -->\n```sh\n(.*?)```", re.DOTALL)
 
 
-def test_a_new_skill_is_released_stopped_at_a_break_and_shipped_as_version_2(shell, monkeypatch):
+def test_a_new_skill_is_released_stopped_at_a_break_and_shipped_as_version_2(shell, tmp_path, monkeypatch):
     page = (ROOT / "docs/releasing.md").read_text()
     make, lock, damage, mend, move = MARKED.findall(page)
     manifests = copy_workspace(Path.cwd())
     shutil.copy(ROOT / "noxfile.py", ".")
-    # Installing this workspace has filled uv's cache.
+    # Installing this workspace has filled uv's cache, but not with all that a release's `uv pip install` looks for.
     monkeypatch.setenv("UV_OFFLINE", "1")
+    with PackageIndex() as index, Path("pyproject.toml").open("a") as project:
+        index.stock("skill-core[testing]", "pytest-asyncio", "pytest-cov")
+        wheels = shutil.copytree(index.folder, tmp_path / "wheels")
+        project.write(f"[tool.uv.pip]\nno-index = true\nfind-links = ['{wheels}']\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     shell("git init -b main && git config user.name Test && git config user.email test@example.com")
     shell("git add --all && git commit -m 'chore: start'")
