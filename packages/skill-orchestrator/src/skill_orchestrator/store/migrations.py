@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Table
-from sqlalchemy.schema import CreateIndex, CreateTable
+from sqlalchemy.schema import CreateIndex, CreateTable, ExecutableDDLElement
 
 from skill_orchestrator.store import schema
 from skill_orchestrator.store.location import Location
@@ -41,7 +41,8 @@ def migrate(transaction: Transaction, location: Location) -> bytes:
 
 
 def _create(transaction: Transaction, table: Table) -> None:
-    for definition in CreateTable(table), *map(CreateIndex, table.indexes):
+    definitions: list[ExecutableDDLElement] = [CreateTable(table), *map(CreateIndex, table.indexes)]
+    for definition in definitions:
         transaction.cursor.execute(str(definition.compile(dialect=transaction.database.dialect)))
 
 
@@ -49,13 +50,14 @@ def _take_in_journals(transaction: Transaction, location: Location) -> list[Path
     """Format 1 left a run's journal to DBOS: a stream for each stint, in a file or a schema of its own."""
     execute = transaction.cursor.execute
     _create(transaction, schema.journals)
+    add = schema.journals.insert()
     going = "status NOT IN ('done', 'failed', 'cancelled')"
     wanted = {name for (name,) in execute(f"SELECT uid FROM skills_runs WHERE {going}").fetchall()}
     for stream, place, value in _streams(transaction, location) if wanted else ():
         name, _, stint = stream.rpartition("-")
         if name in wanted:
             row = {"journal": name, "stint": int(stint), "place": place, "entries": json.loads(value)}
-            transaction.defer(_ADD_ENTRIES, row)
+            transaction.defer(add, row)
     transaction.flush()
     # A process of that format may still be up. These two take its runs from it, and keep it from reading another.
     execute("UPDATE skills_runs SET stint = stint + 1 WHERE status = 'running'")
@@ -64,11 +66,12 @@ def _take_in_journals(transaction: Transaction, location: Location) -> list[Path
         return [Path(f"{location.file}-runs{suffix}") for suffix in ("", "-wal", "-shm")]
     execute('ALTER TABLE skills_keys ALTER COLUMN key TYPE text COLLATE "C"')
     execute('ALTER TABLE skills_runs ALTER COLUMN id TYPE text COLLATE "C"')
-    execute("DROP SCHEMA IF EXISTS skills_checkpoints CASCADE")
+    if transaction.database.has_table(transaction.cursor, stints := "skills_checkpoints.workflow_status"):
+        # Stores in other schemas of this database kept theirs here too.
+        execute(f"DELETE FROM {stints} WHERE split_part(workflow_uuid, '-', 1) IN (SELECT journal FROM skills_runs)")
+        if not execute(f"SELECT 1 FROM {stints} LIMIT 1").fetchall():
+            execute("DROP SCHEMA skills_checkpoints CASCADE")
     return []
-
-
-_ADD_ENTRIES = schema.journals.insert()
 
 
 def _streams(transaction: Transaction, location: Location) -> Iterator[Any]:

@@ -35,7 +35,7 @@ def _written(statement: ClauseElement, dialect: Dialect, *given: str) -> tuple[s
 
 @lru_cache(64)
 def _row_maker(*columns: str) -> Callable[[Iterable[Any]], Row]:
-    return namedtuple("Row", columns, rename=True)._make
+    return namedtuple("Row", columns, rename=True)._make  # type: ignore[attr-defined, no-any-return]
 
 
 class Transaction:
