@@ -125,6 +125,15 @@ def test_no_copy_of_the_old_journal_outlives_its_move_into_the_store(store, tmp_
             assert database.execute("SELECT to_regnamespace('skills_checkpoints')").fetchone() == (None,)
 
 
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+def test_the_old_journals_of_another_store_in_the_database_are_left(store):
+    with psycopg.connect(os.environ["SKILLS_STORE"], autocommit=True) as database:
+        [(other,)] = database.execute("DELETE FROM skills_runs WHERE id = 'doomed' RETURNING uid")
+        assert skills("runs resume killed")["value"]["price"] == "stored"
+        left = database.execute("SELECT DISTINCT workflow_uuid FROM skills_checkpoints.streams").fetchall()
+    assert left == [(f"{other}-1",)]
+
+
 def test_a_killed_run_that_then_fails_undoes_the_writes_from_before(store):
     assert skills("runs resume doomed")["error"]["code"] == "shop.sold_out"
     assert sorted(calls()) == ["quote postage", "refund jam", "refund tea"]
