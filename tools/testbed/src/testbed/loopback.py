@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
@@ -66,6 +67,11 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
     wbufsize = -1
     server: _Server
+
+    def handle(self) -> None:
+        # A client that is cancelled hangs up.
+        with suppress(ConnectionError):
+            super().handle()
 
     def do_GET(self) -> None:
         service, url = self.server.service, urlsplit(self.path)
