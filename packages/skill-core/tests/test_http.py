@@ -1,5 +1,7 @@
 import asyncio
 import gzip
+import subprocess
+import sys
 import time
 from email.utils import formatdate
 from typing import Annotated
@@ -112,3 +114,8 @@ async def test_a_real_server_that_stores_and_hangs_up_stores_once_and_sees_bound
     assert {verdict(result) for result in results} == {UNKNOWN}
     assert len(stored) == 6
     assert max(count for count in stored if isinstance(count, int)) <= 2
+
+
+def test_importing_the_client_loads_no_transport_and_no_terminal_library():
+    code = "import sys, skill_core.http; print({'aiohttp', 'httpcore', 'pygments'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import ssl
+import sys
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,8 @@ from functools import cache, lru_cache
 from typing import Any, Self
 
 try:
+    # httpx would load its command line, with rich and pygments, which doubles the time that it takes to import.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     import httpx
 except ImportError as error:  # pragma: no cover - httpx is always there when the tests run
     raise ImportError("skill_core.http needs httpx. Install skill-core[http].") from error
