@@ -1,3 +1,5 @@
+import inspect
+
 import pytest
 
 import skill_weather
@@ -10,3 +12,8 @@ class TestContracts(ContractTests):
     @pytest.fixture
     def skill_settings(self, server):
         return {"weather": server.settings}
+
+
+def test_the_exports_are_the_public_names():
+    public = {name for name, value in vars(skill_weather).items() if name[0] != "_" and not inspect.ismodule(value)}
+    assert sorted(public) == sorted(skill_weather.__all__)

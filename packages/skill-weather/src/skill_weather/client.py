@@ -1,14 +1,14 @@
 """Open-Meteo's two endpoints."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from textwrap import shorten
 from typing import TYPE_CHECKING
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 from pydantic import BaseModel, ValidationError
 
-from skill_core import SkillError, add_secret
+from skill_core import SkillError, add_secret, resource
 from skill_weather.errors import PlaceNotFound, RateLimited, Rejected, Unauthorised, Unavailable
 from skill_weather.models import Forecast, Place, Units, UnitSystem
 from skill_weather.replies import VARIABLES, ForecastReply, SearchReply
@@ -35,7 +35,7 @@ _UNIT_LABELS = {
 
 
 class _Endpoint:
-    """A URL apart from its query, which httpx would replace with that of a request."""
+    """A URL, and the query that goes with every request to it."""
 
     def __init__(self, url: str, key: dict[str, str]) -> None:
         self.url, _, query = url.partition("?")
@@ -96,7 +96,24 @@ class OpenMeteo:
             )
 
     async def _get(self, endpoint: _Endpoint, query: dict[str, str]) -> bytes:
-        return (await self._http.request("GET", endpoint.url, params=endpoint.query | query)).content
+        # Given `params`, httpx would parse the address twice more.
+        url = f"{endpoint.url}?{urlencode(endpoint.query | query, safe=',')}"
+        return (await self._http.request("GET", url)).content
+
+
+@resource
+async def open_meteo(settings: WeatherSettings) -> AsyncIterator[OpenMeteo]:
+    from skill_core.http import HttpClient
+
+    # Open-Meteo refuses a client that has more than five requests in flight.
+    async with HttpClient(unavailable=Unavailable, classify=classify, concurrency=4, max_bytes=1 << 20) as http:
+        yield OpenMeteo(http, settings)
+
+
+@open_meteo.health_check
+async def both_endpoints_answer(service: OpenMeteo) -> None:
+    (place,) = await service.search("Oslo", None, 1)
+    await service.forecast(place, [], 1, "metric")
 
 
 class _Refusal(BaseModel):

@@ -1,28 +1,11 @@
 """The weather skills."""
 
-from collections.abc import AsyncIterator
 from typing import Annotated
 
-from skill_core import Effect, Use, resource, skill
-from skill_weather.client import PLACES_CREDIT, OpenMeteo, classify
+from skill_core import Effect, Use, skill
+from skill_weather.client import PLACES_CREDIT, OpenMeteo, open_meteo
 from skill_weather.errors import PlaceNotFound, RateLimited, Rejected, Unauthorised, Unavailable
 from skill_weather.models import Forecast, ForecastQuery, Place, PlaceQuery, Places
-from skill_weather.settings import WeatherSettings
-
-
-@resource
-async def open_meteo(settings: WeatherSettings) -> AsyncIterator[OpenMeteo]:
-    from skill_core.http import HttpClient
-
-    # Open-Meteo refuses a client that has more than five requests in flight.
-    async with HttpClient(unavailable=Unavailable, classify=classify, concurrency=4, max_bytes=1 << 20) as http:
-        yield OpenMeteo(http, settings)
-
-
-@open_meteo.health_check
-async def both_endpoints_answer(service: OpenMeteo) -> None:
-    (place,) = await service.search("Oslo", None, 1)
-    await service.forecast(place, [], 1, "metric")
 
 
 @skill(
