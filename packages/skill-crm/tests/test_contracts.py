@@ -1,3 +1,5 @@
+import inspect
+
 import pytest
 
 import skill_crm
@@ -26,3 +28,8 @@ class TestSalesforce(OnVendor):
     @pytest.fixture
     def skill_settings(self, salesforce):
         return {"crm": salesforce.settings}
+
+
+def test_the_exports_are_the_public_names():
+    public = {name for name, value in vars(skill_crm).items() if name[0] != "_" and not inspect.ismodule(value)}
+    assert sorted(public) == sorted(skill_crm.__all__)

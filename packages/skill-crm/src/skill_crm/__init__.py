@@ -1,6 +1,7 @@
 """Contacts, companies, deals and tickets, as skills for AI agents."""
 
 from skill_crm.backend import Backend
+from skill_crm.client import crm
 from skill_crm.errors import (
     Ambiguous,
     DailyLimit,
@@ -35,7 +36,7 @@ from skill_crm.models import (
     Upserted,
 )
 from skill_crm.settings import CrmSettings
-from skill_crm.skills import add_note, create, crm, describe, get, link, search, update, upsert
+from skill_crm.skills import add_note, create, describe, get, link, search, update, upsert
 
 __all__ = [
     "AddedNote",

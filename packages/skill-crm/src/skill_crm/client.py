@@ -1,10 +1,14 @@
 """Open the chosen CRM."""
 
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+
+from skill_core import resource
 from skill_crm.backend import Backend
 from skill_crm.settings import CrmSettings
 
 
-def open_backend(settings: CrmSettings) -> Backend:
+def _open(settings: CrmSettings) -> Backend:
     # Imported here so that the embedded CRM never loads an HTTP client.
     chosen = settings.chosen()
     if chosen == "hubspot":
@@ -18,3 +22,15 @@ def open_backend(settings: CrmSettings) -> Backend:
     from skill_crm.local.records import Local
 
     return Local()
+
+
+@resource
+async def crm(settings: CrmSettings) -> AsyncIterator[Backend]:
+    """The chosen CRM."""
+    async with aclosing(_open(settings)) as backend:
+        yield backend
+
+
+@crm.health_check
+async def the_backend_lists_its_fields(backend: Backend) -> None:
+    await backend.schema("contact")

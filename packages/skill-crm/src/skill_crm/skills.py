@@ -1,13 +1,11 @@
 """The eight CRM skills."""
 
-from collections.abc import AsyncIterator
-from contextlib import aclosing
 from typing import Annotated
 
-from skill_core import Effect, InvalidInput, Use, resource, skill
+from skill_core import Effect, InvalidInput, Use, skill
 from skill_crm import cursor
 from skill_crm.backend import Backend
-from skill_crm.client import open_backend
+from skill_crm.client import crm
 from skill_crm.errors import (
     Ambiguous,
     DailyLimit,
@@ -40,20 +38,6 @@ from skill_crm.models import (
     Upsert,
     Upserted,
 )
-from skill_crm.settings import CrmSettings
-
-
-@resource
-async def crm(settings: CrmSettings) -> AsyncIterator[Backend]:
-    """The chosen CRM."""
-    async with aclosing(open_backend(settings)) as backend:
-        yield backend
-
-
-@crm.health_check
-async def the_backend_lists_its_fields(backend: Backend) -> None:
-    await backend.schema("contact")
-
 
 Crm = Annotated[Backend, Use(crm)]
 Refused = Rejected | Unauthorised | RateLimited | DailyLimit | Unavailable

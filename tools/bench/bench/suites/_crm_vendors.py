@@ -2,8 +2,9 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import hubspot
@@ -22,20 +23,24 @@ PAGES = (10, 100)
 
 
 async def compare(
-    title: str, runtime: Runtime, skill: str, arguments: dict[str, Any], peers: dict[str, Callable[[], str]]
+    title: str, runtime: Runtime, peers: dict[str, Callable[[], str]], ids: Iterator[str] | None = None, limit: int = 1
 ) -> None:
+    """Get each of `ids` in turn, or else a page of `limit` records."""
+
     async def ours() -> str:
-        result = await runtime.call(getattr(skill_crm, skill), json.dumps({"type": "contact", **arguments}))
+        skill: Any
+        skill, arguments = (skill_crm.get, {"id": next(ids)}) if ids else (skill_crm.search, {"limit": limit})
+        result = await runtime.call(skill, json.dumps({"type": "contact", **arguments}))
         return result.text.decode() if result.ok else ""
 
     def complete(text: str) -> bool:
-        return bool(text.count("@example.com") == arguments.get("limit", 1))
+        return text.count("@example.com") == limit
 
     await race(title, {US: ours, **peers}, complete, rounds=5, seconds=0.04, clock=time.thread_time)
 
 
 async def on_hubspot(fake: HubSpot) -> None:
-    ids = [fake.add("contacts", email=f"p{n}@example.com", lastname=f"Name{n}", city="Oslo") for n in range(200)]
+    ids = cycle([fake.add("contacts", email=f"p{n}@example.com", lastname=f"Name{n}", city="Oslo") for n in range(200)])
     names = list(fake.properties["contacts"])
     dated = hubspot_sdk.HubSpot(access_token=TOKEN, base_url=fake.url).crm.objects.contacts
     legacy = hubspot.HubSpot(access_token=TOKEN, host=fake.url).crm.contacts
@@ -55,17 +60,21 @@ async def on_hubspot(fake: HubSpot) -> None:
 
     async with Runtime(settings={"crm": fake.unlimited()}) as runtime:
         peers: dict[str, Callable[[], str]] = {
-            "hubspot-sdk": lambda: dated.get(ids[0], properties=names).to_json(indent=None, warnings=False),
-            "hubspot-api-client": lambda: json.dumps(basic.get_by_id(ids[0], properties=names).to_dict(), default=str),
+            "hubspot-sdk": lambda: dated.get(next(ids), properties=names).to_json(indent=None, warnings=False),
+            "hubspot-api-client": lambda: json.dumps(
+                basic.get_by_id(next(ids), properties=names).to_dict(), default=str
+            ),
         }
-        await compare("HubSpot: get by id", runtime, "get", {"id": ids[0]}, peers)
+        await compare("HubSpot: get by id", runtime, peers, ids)
         for limit in PAGES:
             peers = {"hubspot-sdk": partial(dated_page, limit), "hubspot-api-client": partial(legacy_page, limit)}
-            await compare(f"HubSpot: a page of {limit}", runtime, "search", {"limit": limit}, peers)
+            await compare(f"HubSpot: a page of {limit}", runtime, peers, limit=limit)
 
 
 async def on_salesforce(fake: Salesforce) -> None:
-    ids = [fake.add("Contact", Email=f"p{n}@example.com", LastName=f"Name{n}", MailingCity="Oslo") for n in range(200)]
+    ids = cycle(
+        [fake.add("Contact", Email=f"p{n}@example.com", LastName=f"Name{n}", MailingCity="Oslo") for n in range(200)]
+    )
 
     class ToLoopback(requests.Session):
         """The client always builds https addresses."""
@@ -79,11 +88,11 @@ async def on_salesforce(fake: Salesforce) -> None:
         return json.dumps(org.query(f"SELECT FIELDS(ALL) FROM Contact ORDER BY Id LIMIT {limit}"))
 
     async with Runtime(settings={"crm": fake.settings}) as runtime:
-        peers: dict[str, Callable[[], str]] = {"simple-salesforce": lambda: json.dumps(org.Contact.get(ids[0]))}
-        await compare("Salesforce: get by id", runtime, "get", {"id": ids[0]}, peers)
+        peers: dict[str, Callable[[], str]] = {"simple-salesforce": lambda: json.dumps(org.Contact.get(next(ids)))}
+        await compare("Salesforce: get by id", runtime, peers, ids)
         for limit in PAGES:
             peers = {"simple-salesforce": partial(page, limit)}
-            await compare(f"Salesforce: a page of {limit}", runtime, "search", {"limit": limit}, peers)
+            await compare(f"Salesforce: a page of {limit}", runtime, peers, limit=limit)
 
 
 async def vendors() -> None:

@@ -4,9 +4,8 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-import httpx
 from async_lru import alru_cache
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
@@ -16,12 +15,15 @@ from skill_core.http import HttpClient
 from skill_crm.errors import NotFound, Rejected, Unauthorised, Unavailable
 from skill_crm.hosted.pace import Pace
 
+if TYPE_CHECKING:
+    from httpx import Response
+
 
 class Reply(BaseModel):
     """The part of a vendor's JSON that we rely on."""
 
     model_config = ConfigDict(
-        alias_generator=to_camel, validate_by_name=True, coerce_numbers_to_str=True, defer_build=True
+        alias_generator=to_camel, validate_by_name=True, coerce_numbers_to_str=True, defer_build=True, frozen=True
     )
 
 
@@ -48,7 +50,7 @@ class _Denied(Reply):
 
 
 def refusal(
-    response: httpx.Response, code: str | None, message: str | None, kind: type[SkillError] | None = None
+    response: "Response", code: str | None, message: str | None, kind: type[SkillError] | None = None
 ) -> SkillError:
     """A failure that carries the vendor's own code and words."""
     status = response.status_code
@@ -57,7 +59,7 @@ def refusal(
     return kind(f"{kind.__doc__}{said}", details={"vendor_code": code or f"HTTP_{status}", "status": status})
 
 
-def leniently(shape: type[R], response: httpx.Response) -> R | None:
+def leniently(shape: type[R], response: "Response") -> R | None:
     """An error's body; None when a proxy sent its own page instead."""
     try:
         return shape.model_validate_json(response.content)
@@ -68,9 +70,7 @@ def leniently(shape: type[R], response: httpx.Response) -> R | None:
 class Session:
     """Paths are ours or checked, and redirects are not followed, so the token goes to this host alone."""
 
-    def __init__(
-        self, url: str, credential: str | Grant, classify: Callable[[httpx.Response], SkillError | None]
-    ) -> None:
+    def __init__(self, url: str, credential: str | Grant, classify: Callable[["Response"], SkillError | None]) -> None:
         # httpx parses an address three times when it has to join it to a base.
         self._url = url
         self._credential = credential
@@ -93,7 +93,7 @@ class Session:
 
     async def send(
         self, method: str, path: str, *, write: bool, of_record: bool = False, pace: Pace | None = None, **options: Any
-    ) -> httpx.Response:
+    ) -> "Response":
         """`of_record` says that a 404 means a missing record, not a wrong URL or version."""
         replayed = isinstance(self._credential, str)
         given = options.pop("headers", {})
@@ -140,7 +140,7 @@ class Session:
             grant.form["refresh_token"] = granted.refresh_token
         return granted.access_token, time.monotonic() + 0.9 * granted.expires_in
 
-    def _failure(self, response: httpx.Response) -> SkillError | None:
+    def _failure(self, response: "Response") -> SkillError | None:
         if response.status_code in {400, 401} and response.request.url.path.endswith("/token"):
             denied = leniently(_Denied, response) or _Denied()
             return refusal(response, denied.error, denied.error_description, Unauthorised)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, cast
 
 from pydantic_core import from_json, to_json
 
@@ -144,11 +144,15 @@ def _store(db: Connection, schema: Schema, values: Values, stored: Stored | None
     after = {k: v for k, v in (before | changes).items() if v is not None} if stored else schema.complete(values)
     words = fold_text("\n".join(str(after[name]) for name in SEARCHED[type] if name in after))
     now, data = _now(), to_json(after).decode()
-    id, created = db.execute(
-        "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
-        "SET words = excluded.words, updated_at = excluded.updated_at, data = excluded.data RETURNING id, created_at",
-        [stored[0] if stored else None, type, words, now, now, data],
-    ).fetchall()[0]
+    if stored:
+        id, created = stored[:2]
+        db.execute("UPDATE records SET updated_at = ?, data = ? WHERE id = ?", [now, data, id])
+        # Setting `words` rewrites an index, even if they stay the same.
+        if not changes.keys().isdisjoint(SEARCHED[type]):
+            db.execute("UPDATE records SET words = ? WHERE id = ?", [words, id])
+    else:
+        added = db.execute("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?)", [type, words, now, now, data])
+        id, created = cast(int, added.lastrowid), now
     for name, value in changes.items():
         if value is None:
             db.execute("DELETE FROM terms WHERE record = ? AND field = ?", [id, f"{type}:{name}"])
