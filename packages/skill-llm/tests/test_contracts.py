@@ -1,3 +1,5 @@
+import inspect
+
 import pytest
 
 import skill_llm
@@ -16,3 +18,8 @@ class TestContracts(ContractTests):
     @pytest.fixture
     def skill_arguments(self):
         return {name: {"model": "openai:some-model", "max_tokens": 100} for name in ("llm.complete", "llm.extract")}
+
+
+def test_the_exports_are_the_public_names():
+    public = {name for name, value in vars(skill_llm).items() if name[0] != "_" and not inspect.ismodule(value)}
+    assert sorted(public) == sorted(skill_llm.__all__)

@@ -130,3 +130,11 @@ async def test_nothing_from_the_sdks_own_variables_reaches_a_server(provider, se
         monkeypatch.setenv(name, "X-Gateway-Key: private\nAuthorization: private")
     (await ask(provider)).unwrap()
     assert "private" not in server.requests[0].headers.values()
+
+
+async def test_a_proxy_in_the_environment_carries_the_request(server, ask, monkeypatch):
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", server.url)
+    (await ask(settings={"openai_url": "http://127.0.0.1:9/v1"})).unwrap()
+    assert server.requests[0].target == "http://127.0.0.1:9/v1/chat/completions"

@@ -1,5 +1,6 @@
 """One contract over language model providers, as skills for AI agents."""
 
+from skill_llm.client import language_models
 from skill_llm.errors import (
     ContentFiltered,
     ContextTooLong,
@@ -14,7 +15,7 @@ from skill_llm.errors import (
 )
 from skill_llm.models import Completion, Conversation, Extraction, ExtractionRequest, Message, Usage
 from skill_llm.settings import LlmSettings
-from skill_llm.skills import complete, extract, language_models
+from skill_llm.skills import complete, extract
 
 __all__ = [
     "Completion",

@@ -2,10 +2,12 @@
 
 import asyncio
 import re
+from collections.abc import AsyncIterator
+from contextlib import aclosing
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Protocol
 
-from skill_core import InvalidInput, NotConfigured
+from skill_core import InvalidInput, NotConfigured, resource
 from skill_llm.errors import ModelNotAllowed
 from skill_llm.models import MODEL_NAME, Completion, Message, Options
 from skill_llm.settings import LlmSettings
@@ -73,3 +75,15 @@ class ConfiguredModels:
         except ImportError as error:
             extra = "openai" if name == "compatible" else name
             raise NotConfigured(f"Install skill-llm[{extra}] to use {name} models.") from error
+
+
+@resource
+async def language_models(settings: LlmSettings) -> AsyncIterator[LanguageModels]:
+    async with aclosing(ConfiguredModels(settings)) as models:
+        yield models
+
+
+@language_models.health_check
+async def the_default_model_answers(models: LanguageModels) -> None:
+    # Only a real request shows that the key may use this model and has credit left.
+    await models.ask([Message(role="user", content="Say OK.")], Options(max_tokens=min(16, models.ceiling)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from httpx2 import AsyncClient
 from pydantic_ai.models import Model
@@ -68,8 +68,15 @@ def _gemini(url: str, key: str, http: AsyncClient) -> ModelByName:
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google import GoogleProvider
 
+    class Gemini(GoogleModel):
+        async def _build_content_and_config(self, *arguments: Any, **options: Any) -> tuple[Any, Any]:
+            contents, config = await super()._build_content_and_config(*arguments, **options)
+            # Text is in the wire's form already, and the SDK is slow to convert each message there and back.
+            config["http_options"] = {**(config.get("http_options") or {}), "extra_body": {"contents": contents}}
+            return contents[-1:], config
+
     provider = GoogleProvider(base_url=url, api_key=key, http_client=http, retry_options=HttpRetryOptions(attempts=1))
-    return partial(GoogleModel, provider=provider)
+    return partial(Gemini, provider=provider)
 
 
 SDKS: dict[str, Callable[[str, str, AsyncClient], ModelByName]] = {

@@ -1,11 +1,9 @@
 """The llm skills."""
 
-from collections.abc import AsyncIterator
-from contextlib import aclosing
 from typing import Annotated
 
-from skill_core import Effect, Use, resource, skill
-from skill_llm.client import ConfiguredModels, LanguageModels
+from skill_core import Effect, Use, skill
+from skill_llm.client import LanguageModels, language_models
 from skill_llm.errors import (
     ContentFiltered,
     ContextTooLong,
@@ -18,8 +16,7 @@ from skill_llm.errors import (
     Unauthorised,
     Unavailable,
 )
-from skill_llm.models import Completion, Conversation, Extraction, ExtractionRequest, Message, Options
-from skill_llm.settings import LlmSettings
+from skill_llm.models import Completion, Conversation, Extraction, ExtractionRequest
 
 AnswerError = (
     RateLimited
@@ -31,18 +28,6 @@ AnswerError = (
     | Rejected
     | Unavailable
 )
-
-
-@resource
-async def language_models(settings: LlmSettings) -> AsyncIterator[LanguageModels]:
-    async with aclosing(ConfiguredModels(settings)) as models:
-        yield models
-
-
-@language_models.health_check
-async def the_default_model_answers(models: LanguageModels) -> None:
-    # Only a real request shows that the key may use this model and has credit left.
-    await models.ask([Message(role="user", content="Say OK.")], Options(max_tokens=min(16, models.ceiling)))
 
 
 @skill(
