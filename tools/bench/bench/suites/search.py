@@ -117,11 +117,12 @@ async def _speed(count: int) -> None:
     async def finds_all(search: Search) -> bool:
         return all([name in await search(query) for name, query in asked])
 
-    for title, searches in {
+    ways: dict[str, dict[str, Search]] = {
         "from Python": {US: ours, "FastMCP": whole, "FastMCP, its index alone": index},
         "on the bare indexes": {US: our_index, "FastMCP": index},
         "through the tool that a model calls": {US: as_a_model, "FastMCP": as_a_model_on_fastmcp},
-    }.items():
+    }
+    for title, searches in ways.items():
         contenders = {name: partial(finds_all, search) for name, search in searches.items()}
         await race(f"Ten 12-word queries over {count:,} skills, {title}", contenders, bool, rounds=5)
 

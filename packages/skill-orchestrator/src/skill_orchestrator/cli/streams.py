@@ -19,11 +19,11 @@ def printable(text: str) -> str:
 def own_output() -> Iterator[TextIO]:
     """Give the real standard output, and put it out of reach of `print`, `os.write` and child processes."""
     real = sys.stdout
+    real.flush()
     with redirect_stdout(sys.stderr):
         if real is not sys.__stdout__:
             yield real
             return
-        real.flush()
         # It is not given back: a thread that timed out may print until the process ends.
         with os.fdopen(os.dup(1), "w", encoding="utf-8") as out:
             os.dup2(2, 1)
