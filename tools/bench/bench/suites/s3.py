@@ -59,7 +59,7 @@ async def calls(boto: Any, skills: Orchestrator) -> None:
         contenders = {US: repeated(ours), PEER: repeated(partial(asyncio.to_thread, theirs))}
         right = expected if at_once == 1 else [expected] * at_once
         for clock, label in ((time.perf_counter, title), (time.process_time, "  the same in the client's CPU time")):
-            await race(label, contenders, lambda answer: answer == right, rounds=5, clock=clock)
+            await race(label, contenders, lambda answer: answer == right, rounds=5, seconds=0.06, clock=clock)
 
     async def our_read(key: str) -> Any:
         return (await call("s3.read", key=key)).content
@@ -90,8 +90,7 @@ async def calls(boto: Any, skills: Orchestrator) -> None:
     def their_list(count: int) -> int:
         return len(boto.list_objects_v2(Bucket=BUCKET, Prefix="many/", MaxKeys=count)["Contents"])
 
-    for number in range(1000):
-        await call("s3.write", key=f"many/{number}", content="x")
+    await asyncio.gather(*(call("s3.write", key=f"many/{number}", content="x") for number in range(1000)))
     for count in (10, 1000):
         await duel(f"List {count:,} keys", partial(our_list, count), partial(their_list, count), count)
 
