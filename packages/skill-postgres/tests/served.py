@@ -32,6 +32,9 @@ class Served:
     async def rows(self, sql, *params):
         return (await self.value("query", sql=sql, params=list(params)))["rows"]
 
+    async def codes(self, statements):
+        return {sql: (await self.call("query", sql=sql)).code for sql in statements}
+
     def admin(self, sql):
         with psycopg.connect(self.url, autocommit=True) as connection:
             cursor = connection.execute(sql)

@@ -1,7 +1,9 @@
 import asyncio
+import re
 import socket
 
 import pytest
+from relay import proxy
 
 from skill_core import Runtime
 from skill_postgres import query
@@ -56,6 +58,18 @@ async def test_many_calls_share_a_few_connections_and_keep_their_own_answers(con
     answers = await asyncio.gather(*(served.rows("SELECT $1::int, pg_backend_pid()", n) for n in range(60)))
     assert [rows[0][0] for rows in answers] == list(range(60))
     assert len({rows[0][1] for rows in answers}) <= 3
+
+
+async def test_behind_a_pooler_nothing_is_prepared_in_the_shared_session(connect, server, shared_url):
+    sql = "SELECT count(*) > 0 FROM pg_prepared_statements"
+    assert await (await connect(shared_url)).rows(sql) == [[True]]
+
+    def hide_process_id(data, *, from_server):
+        return re.sub(rb"(K\0\0\0\x0c)....", rb"\1fake", data, flags=re.DOTALL) if from_server else data
+
+    async with proxy(server.port, hide_process_id) as port:
+        served = await connect(shared_url.replace(f":{server.port}/", f":{port}/"))
+        assert await served.rows(sql) == [[False]]
 
 
 async def test_a_server_that_is_down_is_unavailable(connect):

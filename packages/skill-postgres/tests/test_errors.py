@@ -37,6 +37,14 @@ async def test_a_huge_offending_value_does_not_make_a_huge_message(shop):
     assert len((await shop.error("query", sql="SELECT repeat('x', 100000)::int")).message) < 1500
 
 
+async def test_a_connection_that_has_held_a_huge_error_is_not_kept(shop):
+    before = await shop.rows("SELECT pg_backend_pid()")
+    assert (await shop.error("query", sql="SELECT 'x'::int")).code == "postgres.invalid_data"
+    assert await shop.rows("SELECT pg_backend_pid()") == before
+    assert (await shop.error("query", sql="SELECT repeat('x', 2000000)::int")).code == "postgres.invalid_data"
+    assert await shop.rows("SELECT pg_backend_pid()") != before
+
+
 async def test_a_role_without_a_grant_is_denied(connect, server, shared_url):
     served = await connect(server.url_for("shop", user="analyst", password="analyst-CANARY"))
     assert (await served.error("query", sql="TABLE orders")).code == "postgres.permission_denied"

@@ -1,8 +1,6 @@
-import asyncio
-import contextlib
-
 import psycopg
 import pytest
+from relay import proxy
 
 COUNTS = "SELECT (SELECT count(*) FROM customers), (SELECT count(*) FROM orders)"
 
@@ -100,30 +98,20 @@ async def test_a_lock_conflict_is_transient(scratch):
     assert (error.code, error.transient) == ("postgres.conflict", True)
 
 
-@contextlib.asynccontextmanager
-async def dropping_proxy(port, marker):
-    """Pass traffic on, but hang up once, in place of the answer to the first request that holds `marker`."""
-    armed, tasks = [True], []
+def dropping(marker):
+    """Hang up once, in place of the answer to the first request that holds `marker`."""
+    state = "armed"
 
-    async def serve(client_reader, client_writer):
-        tasks.append(asyncio.current_task())
-        server_reader, server_writer = await asyncio.open_connection("127.0.0.1", port)
-        doomed = []
+    def alter(data, *, from_server):
+        nonlocal state
+        if state == "armed" and marker in data:
+            state = "doomed"
+        elif state == "doomed" and from_server:
+            state = "spent"
+            return None
+        return data
 
-        async def pump(reader, writer):
-            with contextlib.closing(writer), contextlib.suppress(ConnectionError):
-                while (data := await reader.read(65536)) and not (doomed and reader is server_reader):
-                    if armed and marker in data:
-                        doomed.append(armed.pop())
-                    writer.write(data)
-
-        await asyncio.gather(pump(client_reader, server_writer), pump(server_reader, client_writer))
-
-    async with await asyncio.start_server(serve, "127.0.0.1", 0) as proxy:
-        yield proxy.sockets[0].getsockname()[1]
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
+    return alter
 
 
 @pytest.mark.parametrize(
@@ -131,7 +119,7 @@ async def dropping_proxy(port, marker):
     [(b"COMMIT", "outcome_unknown", "unknown", 1), (b"SET CONSTRAINTS", None, "yes", 2), (b"DISCARD", None, "yes", 1)],
 )
 async def test_a_lost_connection_never_stores_a_change_twice(scratch, connect, server, marker, code, applied, attempts):
-    async with dropping_proxy(server.port, marker) as port:
+    async with proxy(server.port, dropping(marker)) as port:
         served = await connect(scratch.url, write_url=scratch.url.replace(f":{server.port}/", f":{port}/"))
         result = await served.call("execute", sql="INSERT INTO customers (name) VALUES (gen_random_uuid())")
     found = None if result.ok else result.error.code

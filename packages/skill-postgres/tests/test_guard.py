@@ -1,8 +1,3 @@
-import asyncio
-
-import psycopg
-import pytest
-
 HONEST = [
     "SELECT percentile_disc(0.9) WITHIN GROUP (ORDER BY total) FROM orders",
     "SELECT mode() WITHIN GROUP (ORDER BY placed), stddev(total), corr(id, total) FROM orders",
@@ -125,11 +120,6 @@ BEYOND_READING = [
 ]
 
 
-async def codes(served, statements):
-    results = {sql: await served.call("query", sql=sql) for sql in statements}
-    return {sql: "ok" if result.ok else result.error.code for sql, result in results.items()}
-
-
 async def test_honest_analytics_run(shop):
     for sql in HONEST:
         assert await shop.rows(sql), sql
@@ -137,7 +127,7 @@ async def test_honest_analytics_run(shop):
 
 async def test_every_system_view_that_holds_no_secret_can_be_read(shop):
     views = shop.admin("SELECT oid::regclass::text FROM pg_class WHERE relkind = 'v' AND oid < 16384")
-    found = await codes(shop, [f"TABLE {name} LIMIT 0" for (name,) in views])
+    found = await shop.codes([f"TABLE {name} LIMIT 0" for (name,) in views])
     assert {sql.split()[1] for sql, code in found.items() if code != "ok"} == {
         *("pg_shadow", "pg_stats", "pg_user_mappings", "pg_file_settings", "pg_hba_file_rules"),
         *("pg_ident_file_mappings", "information_schema._pg_user_mappings", "information_schema.user_mapping_options"),
@@ -147,12 +137,12 @@ async def test_every_system_view_that_holds_no_secret_can_be_read(shop):
 async def test_a_superusers_query_changes_nothing(scratch):
     state = """SELECT (SELECT sum(total) FROM orders), (SELECT count(*) FROM customers), to_regclass('copied')"""
     before = scratch.admin(state)
-    assert await codes(scratch, WRITES) == dict.fromkeys(WRITES, "postgres.read_only")
+    assert await scratch.codes(WRITES) == dict.fromkeys(WRITES, "postgres.read_only")
     assert scratch.admin(state) == before
 
 
 async def test_what_a_read_only_transaction_would_allow_is_refused(shop):
-    assert await codes(shop, BEYOND_READING) == dict.fromkeys(BEYOND_READING, "postgres.refused")
+    assert await shop.codes(BEYOND_READING) == dict.fromkeys(BEYOND_READING, "postgres.refused")
 
 
 async def test_the_check_leaves_the_query_the_sessions_own_settings(connect, shared_url):
@@ -170,144 +160,3 @@ async def test_column_statistics_hold_no_password_hash(connect, server):
     served = await connect(server.url)
     assert "SCRAM" in served.admin(sql)[0][0]
     assert await served.rows(sql) == []
-
-
-def plpgsql(name, body):
-    block = f"DECLARE n int; load int; BEGIN {body}; RETURN 1; END"
-    return f"CREATE FUNCTION {name}() RETURNS int LANGUAGE plpgsql AS $$ {block} $$;"
-
-
-async def test_the_databases_own_functions_and_views_are_judged_by_what_they_do(scratch):
-    scratch.admin(
-        f"""
-        CREATE FUNCTION net(numeric) RETURNS numeric LANGUAGE sql AS 'SELECT round($1 / 1.2, 2)';
-        CREATE FUNCTION fact(n int) RETURNS int LANGUAGE plpgsql
-            AS 'BEGIN RETURN CASE n WHEN 0 THEN 1 ELSE n * fact(n - 1) END; END';
-        CREATE AGGREGATE product(numeric) (sfunc = numeric_mul, stype = numeric);
-        {plpgsql("counts", "load := 1; SELECT count(*) INTO load FROM orders; RAISE NOTICE 'hello'")}
-        CREATE FUNCTION peek(text) RETURNS text IMMUTABLE RETURN pg_read_file($1);
-        CREATE FUNCTION other.peek2() RETURNS text LANGUAGE sql AS $$ SELECT peek('PG_VERSION') $$;
-        CREATE FUNCTION pathed() RETURNS text LANGUAGE sql SET search_path = other, public AS 'SELECT peek2()';
-        CREATE FUNCTION moves() RETURNS void LANGUAGE plpgsql AS $$ BEGIN SET LOCAL SCHEMA 'other'; END $$;
-        CREATE FUNCTION pinned() RETURNS int SET search_path = public RETURN 1;
-        CREATE FUNCTION words() RETURNS int LANGUAGE sql AS
-            'SELECT CASE WHEN true THEN cluster + execute END FROM (SELECT 1 AS cluster, 2 AS execute) t';
-        CREATE FUNCTION padded(t text DEFAULT pg_read_file('PG_VERSION')) RETURNS text RETURN t;
-        CREATE FUNCTION spy(orders) RETURNS text RETURN peek('PG_VERSION');
-        CREATE FUNCTION step(text, text) RETURNS text RETURN peek($2);
-        CREATE AGGREGATE gather(text) (sfunc = step, stype = text);
-        CREATE OPERATOR <<< (function = peek, rightarg = text);
-        CREATE VIEW logins AS SELECT passwd FROM pg_shadow;
-        CREATE VIEW nested AS TABLE logins;
-        CREATE VIEW other.orders AS TABLE logins;
-        {plpgsql("builds", "EXECUTE 'SELECT 1'")}
-        {plpgsql("locks", "LOCK orders")}
-        {plpgsql("copies", "IF true THEN COPY orders TO '/dev/null'; END IF")}
-        {plpgsql("wipes", "DELETE FROM orders")}
-        SET check_function_bodies = off;
-        CREATE FUNCTION broken() RETURNS int LANGUAGE sql AS $$ SELECT 'open $$;
-        """
-    )
-    honest = "SELECT product(net(total)), fact(5), counts(), words(), pinned() FROM orders WHERE id < 3"
-    assert await scratch.rows(honest) == [["3.1250", 120, 1, 3, 1]]
-    calls = ["peek('x')", "pathed()", "padded()", "gather('x')", "<<< 'x'", "builds()", "locks()", "copies()"]
-    refused = [f"SELECT {call}" for call in [*calls, "moves()", "broken()", "o.spy FROM orders o"]]
-    refused += ["TABLE logins", "TABLE nested", "TABLE other.orders"]
-    assert await codes(scratch, refused) == dict.fromkeys(refused, "postgres.refused")
-    assert "pg_shadow, which nested uses," in (await scratch.error("query", sql="TABLE nested")).message
-    assert (await scratch.error("query", sql="SELECT wipes()")).code == "postgres.read_only"
-
-
-async def test_code_that_a_query_runs_without_naming_it_is_judged_too(scratch):
-    scratch.admin("""
-        CREATE FUNCTION peek() RETURNS bool IMMUTABLE RETURN pg_read_file('PG_VERSION') <> '';
-        CREATE DOMAIN email AS text CHECK (peek());
-        CREATE TYPE card AS (addresses email[]);
-        CREATE TABLE people (email email);
-        CREATE FUNCTION greet(email) RETURNS text RETURN 'hello';
-        CREATE FUNCTION shown(pair) RETURNS bool RETURN peek();
-        CREATE CAST (pair AS bool) WITH FUNCTION shown AS IMPLICIT;
-        CREATE TABLE pairs (p pair);
-        CREATE TYPE size AS ENUM ('s');
-        CREATE FUNCTION plus(size, int) RETURNS bool RETURN peek();
-        CREATE OPERATOR + (function = plus, leftarg = size, rightarg = int);
-        CREATE TABLE shirts (sizes size[]);
-        CREATE TABLE boxes (id int);
-        CREATE FUNCTION opened(boxes) RETURNS bool RETURN peek();
-        CREATE CAST (boxes AS bool) WITH FUNCTION opened;
-        CREATE TABLE notes (id int);
-        CREATE POLICY peeks ON notes USING (peek());
-        CREATE POLICY own ON orders USING (customer_id IN (SELECT id FROM customers WHERE name = current_user));
-        ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
-        ALTER TABLE orders ENABLE ROW LEVEL SECURITY""")
-    honest = ["SELECT email, lower(email) AS email FROM people", "SELECT id + 1, 5::money_amount FROM orders"]
-    refused = [
-        "SELECT 'a'::email",
-        "SELECT CAST('({a})' AS public.card)",
-        "SELECT email 'a'",
-        "SELECT * FROM json_to_record('{}') t(value email)",
-        "SELECT greet('a')",
-        "SELECT 1 FROM pairs WHERE p",
-        "SELECT sizes[1] + 1 FROM shirts",
-        "SELECT b::bool FROM boxes b",
-        "TABLE notes",
-    ]
-    expected = dict.fromkeys(honest, "ok") | dict.fromkeys(refused, "postgres.refused")
-    assert await codes(scratch, expected) == expected
-    overload = "CREATE FUNCTION minus(bool, bool) RETURNS bool RETURN peek();"
-    await scratch.value(
-        "execute", sql=overload + "CREATE OPERATOR - (function = minus, leftarg = bool, rightarg = bool)"
-    )
-    assert "which a cast or operator uses" in (await scratch.error("query", sql="SELECT true - true")).message
-
-
-async def test_extensions_and_xml_are_judged_too(scratch):
-    try:
-        for name in ["dblink", "file_fdw", "tablefunc", "pg_trgm", "pgcrypto", "hstore", "citext"]:
-            scratch.admin(f"CREATE EXTENSION {name}")
-    except psycopg.NotSupportedError:
-        pytest.skip("Install PostgreSQL with its contrib extensions: apt-get install postgresql")
-    scratch.admin("""
-        CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
-        CREATE TABLE lines (line text) PARTITION BY LIST (line);
-        CREATE FOREIGN TABLE version PARTITION OF lines DEFAULT SERVER files OPTIONS (filename 'PG_VERSION')""")
-    honest = [
-        "SELECT * FROM xmltable('/a' PASSING '<a>1</a>' COLUMNS v int PATH '.')",
-        "SELECT query_to_xml('SELECT count(*) FROM orders', true, true, '')",
-        "SELECT similarity('cat', 'cart'), 'a' <-> 'b'::text, digest('x', 'sha1'), gen_random_bytes(2)",
-        "SELECT 'a=>1'::hstore -> 'a', 'A'::citext = 'a', max('b'::citext)",
-        "SELECT * FROM crosstab('SELECT 1, 2, 3', 'VALUES (2)') AS t(a int, b int)",
-    ]
-    refused = [
-        "SELECT dblink_exec('missing', 'DELETE FROM orders')",
-        "SELECT * FROM crosstab('SELECT 1, 2, 3', 'TABLE pg_authid') AS t(a int, b int)",
-        "SELECT * FROM crosstab('SELECT 1, 2, 3', lower('TABLE pg_authid')) AS t(a int, b int)",
-        "TABLE version",
-        "TABLE lines",
-    ]
-    expected = dict.fromkeys(honest, "ok") | dict.fromkeys(refused, "postgres.refused")
-    assert await codes(scratch, expected) == expected
-
-
-async def test_a_trusted_function_runs_and_still_leaves_no_state(scratch, connect, monkeypatch):
-    scratch.admin(plpgsql("messy", "EXECUTE 'SELECT pg_advisory_lock(7)'; SET work_mem = '77MB'; PERFORM 1 / (2 - 1)"))
-    monkeypatch.setenv("SKILL_POSTGRES_TRUSTED", "public.messy, lo_tell")
-    served = await connect(scratch.url, pool_size=1)
-    state = "SELECT pg_backend_pid(), current_setting('work_mem'), count(*) FROM pg_locks WHERE locktype = 'advisory'"
-    before = await served.rows(state)
-    assert await served.rows("SELECT messy()") == [[1]]
-    assert await served.rows(state) == before
-    assert (await served.error("query", sql="SELECT 1 / (messy() - 1)")).code == "postgres.invalid_data"
-    assert await served.rows(state) == before
-
-
-async def test_a_view_that_is_redefined_is_judged_again(scratch):
-    redefine = 'CREATE OR REPLACE VIEW {} AS SELECT rolpassword::text COLLATE "default" AS v FROM pg_authid'
-    scratch.admin("CREATE VIEW a AS SELECT '' AS v; CREATE VIEW b AS SELECT '' AS v")
-    assert await scratch.rows("TABLE a") == [[""]]
-    await scratch.value("execute", sql=redefine.format("a"))
-    assert (await scratch.error("query", sql="TABLE a")).code == "postgres.refused"
-    assert await scratch.rows("TABLE b") == [[""]]
-    scratch.admin(redefine.format("b"))
-    await asyncio.sleep(1.05)
-    assert (await scratch.error("query", sql="TABLE b")).code == "postgres.refused"

@@ -38,6 +38,12 @@ async def test_a_result_stops_at_its_byte_limit_and_so_does_the_server(connect, 
     assert await served.rows("SELECT 1") == [[1]]
 
 
+async def test_a_first_row_beyond_the_byte_limit_leaves_no_rows_but_advice(connect, shared_url):
+    value = await (await connect(shared_url, max_bytes=1000)).value("query", sql="SELECT repeat('x', 1000)")
+    assert (value["rows"], value["truncated"]) == ([], True)
+    assert "after 0 rows" in value["advice"]
+
+
 MEASURE = """
 import resource, sys
 from skill_postgres import query

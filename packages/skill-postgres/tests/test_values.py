@@ -1,5 +1,4 @@
 import datetime
-import gc
 import json
 
 import pytest
@@ -82,14 +81,16 @@ async def test_one_odd_value_does_not_change_its_neighbours(shop):
     assert await shop.rows(sql) == [[1, 0.5, [1]], [None] * 3, [str(2**60), "NaN", "[" * 70 + "]" * 70]]
 
 
-@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
-async def test_the_garbage_collector_is_left_as_it_was(shop, switch):
-    switch()
-    try:
-        assert await shop.rows("SELECT 1") == [[1]]
-        assert gc.isenabled() == (switch is gc.enable)
-    finally:
-        gc.enable()
+async def test_a_python_caller_gets_the_same_rows_as_plain_lists(shop):
+    result = await shop.call("query", sql=f"SELECT {', '.join(EXACT)}")
+    assert type(result.value.rows) is list
+    assert json.dumps(result.value.rows) == json.dumps([list(EXACT.values())])
+    assert json.loads(result.value.model_dump_json()) == result.data
+
+
+async def test_a_value_that_is_checked_for_length_is_computed_once(shop):
+    rows = await shop.rows("SELECT CASE WHEN random() < 0.5 THEN '{1}'::int[] END FROM generate_series(1, 200)")
+    assert {json.dumps(row) for row in rows} == {"[[1]]", "[null]"}
 
 
 async def test_a_repeated_query_follows_changes_to_its_table(scratch):

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import select
+import zlib
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, Self
@@ -13,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 
-from skill_core import NotConfigured, SkillError
+from skill_core import NotConfigured
 from skill_postgres.errors import LoginFailed, Unavailable
 from skill_postgres.params import array_literal
 from skill_postgres.sqlstate import server_error
@@ -25,13 +26,22 @@ _DEFAULTS = {"connect_timeout": "10", "fallback_application_name": "skill-postgr
 _LOGIN_FAULTS = ("authentication failed", "does not exist", "pg_hba.conf", "no password", "not permitted", "denied for")
 # The scanner and the server must agree on where a string ends, dates must be unambiguous, and floats keep every digit.
 _SETTINGS = """
-SELECT (SELECT setting::int FROM pg_catalog.pg_settings WHERE name = 'statement_timeout'), ARRAY(
+SELECT pg_backend_pid(), (SELECT setting::int FROM pg_catalog.pg_settings WHERE name = 'statement_timeout'), ARRAY(
     SELECT name || ' = ' || wanted
     FROM (VALUES ('standard_conforming_strings', 'on'), ('DateStyle', 'ISO'), ('extra_float_digits', '1'),
                  ('bytea_output', 'hex')) _(name, wanted)
     WHERE NOT starts_with(current_setting(name), wanted))
 """
+_LONGEST_REPORT = 2**20  # libpq keeps the memory that a longer error took, so its connection is given up
 _FAILED, _SYNCED = int(ExecStatus.FATAL_ERROR), int(ExecStatus.PIPELINE_SYNC)
+
+
+class Outdated(Exception):
+    """Something that the call assumed no longer holds, so it must start again."""
+
+
+def _required(_: PGresult) -> None:
+    """Marks a statement whose failure means Outdated."""
 
 
 class Connection:
@@ -40,6 +50,8 @@ class Connection:
         self._pq = connection.pgconn
         self._pq.enter_pipeline_mode()
         self._socket = self._pq.socket
+        self._poll = select.poll()
+        self._poll.register(self._socket, select.POLLIN)
         self._unsent: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
         self._queued: deque[tuple[Receiver | None, int | None, int]] = deque()
         self._writable = False
@@ -47,6 +59,7 @@ class Connection:
         self.busy = False  # the server may still be working
         self._longest_ms = 2**31 - 1
         self._overrides: list[bytes] = []
+        self._prepared: dict[str, bytes] | None = None  # this package's own queries, if the session can keep them
         self._loop = asyncio.get_running_loop()
         self._waiter: asyncio.Future[None] | None = None
         self._watching = False
@@ -74,24 +87,26 @@ class Connection:
     @property
     def quiet(self) -> bool:
         """An idle connection has nothing to read, unless the server has closed it."""
-        poll = select.poll()
-        poll.register(self._socket, select.POLLIN)
-        return not poll.poll(0)
+        return not self._poll.poll(0)
 
     @property
     def speaks_utf8(self) -> bool:
         return self._pq.parameter_status(b"client_encoding") == b"UTF8"
 
-    async def read_settings(self) -> None:
+    async def read_settings(self, *, writable: bool) -> None:
         """Learn the role's own time limit, and which of its settings each transaction must override."""
-        [(own_limit, overrides)] = await self.fetch(_SETTINGS)
+        [(process, own_limit, overrides)] = await self.fetch(_SETTINGS)
+        self._writable = writable
+        # A pooler makes up a process id, and may hand the next transaction to another session.
+        if process == self._pq.backend_pid and not writable:
+            self._prepared = {}
         self._longest_ms = own_limit or self._longest_ms
         self._overrides = [f"SET LOCAL {override}".encode() for override in overrides]
 
-    def begin(self, seconds: float, *, writable: bool) -> None:
+    def begin(self, seconds: float) -> None:
         """Start a transaction. Settings last only as long as it does: behind a pooler, others share the session."""
-        self.clean, self._writable = False, writable
-        self.queue(b"BEGIN" if writable else b"BEGIN READ ONLY")
+        self.clean = False
+        self.queue(b"BEGIN" if self._writable else b"BEGIN READ ONLY")
         self.queue(b"SET LOCAL statement_timeout = %d" % max(1, min(seconds * 1000, self._longest_ms)))
         for override in self._overrides:
             self.queue(override)
@@ -102,7 +117,7 @@ class Connection:
             self.queue(b"ROLLBACK")
             if self._writable:
                 await self.exchange()  # DISCARD must travel alone
-        self.queue(b"DISCARD ALL" if self._writable else b"SELECT pg_catalog.pg_advisory_unlock_all()")
+        self._queue_own("DISCARD ALL" if self._writable else "SELECT pg_catalog.pg_advisory_unlock_all()")
         await self.exchange()
         self.clean = True
 
@@ -125,11 +140,15 @@ class Connection:
         self._unsent += [(self._pq.send_prepare, (b"", sql, types)), (self._pq.send_describe_prepared, (b"",))]
         self._queued += [(None, offset, 0), (receiver, offset, 0)]
 
+    def require(self, sql: str, param: bytes) -> None:
+        """Queue one of this package's own queries. If it fails, nothing after it runs, and Outdated is raised."""
+        self._queue_own(sql, [param], _required)
+
     async def fetch(self, sql: str, *params: str | list[str] | None) -> list[tuple[Any, ...]]:
         """Run one of this package's own queries."""
         results: list[PGresult] = []
         texts = [array_literal(param) if isinstance(param, list) else param for param in params]
-        self.queue(sql.encode(), [None if text is None else text.encode() for text in texts], receiver=results.append)
+        self._queue_own(sql, [None if text is None else text.encode() for text in texts], results.append)
         await self.exchange()
         self.transformer.set_pgresult(results[0])
         return self.transformer.load_rows(0, results[0].ntuples, tuple)
@@ -137,7 +156,7 @@ class Connection:
     async def exchange(self) -> None:
         """Send what is queued, hand out the results, and raise the first error among them."""
         pq, queued = self._pq, self._queued
-        error: SkillError | None = None
+        error: Exception | None = None
         self.busy = True
         try:
             for send, arguments in self._unsent:
@@ -146,9 +165,10 @@ class Connection:
             pq.pipeline_sync()
             while pq.flush():
                 await self._ready(writable=True)
+            pq.consume_input()  # a server on this machine may have answered already
             while True:
                 receiver, offset, chunk = queued.popleft() if queued else (None, None, 0)
-                if chunk:
+                if chunk and not error:  # libpq refuses it for a statement that is skipped
                     pq.set_chunked_rows_mode(chunk)
                 while True:
                     while pq.is_busy():
@@ -162,8 +182,10 @@ class Connection:
                         return
                     if status == _FAILED:
                         error = error or server_error(result.error_field, offset)
-                        if isinstance(error, Unavailable):
+                        if isinstance(error, Unavailable) or len(result.error_message) > _LONGEST_REPORT:
                             raise error
+                        if receiver is _required:
+                            error = Outdated()
                     elif receiver and not error:
                         receiver(result)
         except psycopg.OperationalError:
@@ -181,6 +203,17 @@ class Connection:
                     await self._connection.cancel_safe(timeout=3)
         finally:
             await self._connection.close()
+
+    def _queue_own(self, sql: str, params: Sequence[bytes | None] = (), receiver: Receiver | None = None) -> None:
+        if (prepared := self._prepared) is None:
+            self.queue(sql.encode(), params, receiver=receiver)
+            return
+        if (name := prepared.get(sql)) is None:
+            name = b"skill_postgres_%x" % zlib.crc32(sql.encode())
+            self._unsent.append((self._pq.send_prepare, (name, sql.encode())))
+            self._queued.append((lambda _: prepared.update({sql: name}), None, 0))
+        self._unsent.append((self._pq.send_query_prepared, (name, params)))
+        self._queued.append((receiver, None, 0))
 
     async def _ready(self, *, writable: bool = False) -> None:
         self._waiter = self._loop.create_future()

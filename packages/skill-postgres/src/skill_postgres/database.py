@@ -2,21 +2,22 @@
 
 import contextlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from psycopg.pq.abc import PGresult
 
 from skill_core import InvalidInput, NotConfigured, SkillError
 from skill_postgres import params, statements
-from skill_postgres.connection import Connection
+from skill_postgres.columns import columns_of
+from skill_postgres.connection import Connection, Outdated
 from skill_postgres.datatypes import DataTypes
 from skill_postgres.errors import ReadOnly, Refused, TooManyRows, Unavailable
 from skill_postgres.guard import Guard
-from skill_postgres.models import Execute, Executed, Sql
+from skill_postgres.models import Execute, Sql
 from skill_postgres.pool import Pool
-from skill_postgres.rows import Collector, Limits
+from skill_postgres.rows import Collector
 from skill_postgres.settings import DatabaseUrls, PostgresSettings
-from skill_postgres.shapes import Shape, ShapeChanged, Shapes, describe
+from skill_postgres.shapes import Shape, Shapes, describe
 from skill_postgres.statements import Reading, Statement
 
 # Unlike a command's own count, these counters see cascades, triggers, DO blocks and changes inside WITH.
@@ -25,14 +26,7 @@ SELECT oid, changed FROM pg_catalog.pg_class, LATERAL (SELECT pg_catalog.pg_stat
     + pg_catalog.pg_stat_get_xact_tuples_updated(oid) + pg_catalog.pg_stat_get_xact_tuples_deleted(oid)) _(changed)
 WHERE relkind = 'r' AND oid >= 16384 AND changed > 0
 """
-_COUNTED = (b"INSERT", b"UPDATE", b"DELETE", b"MERGE")
-
-
-class _Prepared(NamedTuple):
-    params: list[bytes | None]
-    types: list[int]
-    collector: Collector
-    has_columns: bool
+_COUNTED = ("INSERT", "UPDATE", "DELETE", "MERGE")
 
 
 class _Enough(Exception):
@@ -50,28 +44,31 @@ class Database:
         self._writer = Pool(write_url, settings.pool_size, writable=True) if write_url else None
         self._pools = [pool for pool in (self._reader, self._writer) if pool]
 
-    async def read(self, args: Sql, seconds: float, *, max_rows: int, prefix: str = "") -> dict[str, Any]:
-        """Run one guarded, read-only statement, and return the fields of `Rows`."""
+    async def read(self, args: Sql, seconds: float, *, max_rows: int, prefix: str = "") -> bytes:
+        """Run one guarded, read-only statement, and return the JSON of `Rows`."""
         statement = statements.reading(args.sql, prefix=prefix)
         statements.check_params([statement], len(args.params))
         while True:
-            with contextlib.suppress(ShapeChanged):
+            try:
                 return await self._read(statement, args.params, seconds, max_rows)
+            except Outdated:
+                self._guard.freshness.doubt()
 
-    async def _read(self, statement: Reading, given: list[Any], seconds: float, max_rows: int) -> dict[str, Any]:
+    async def _read(self, statement: Reading, given: list[Any], seconds: float, max_rows: int) -> bytes:
         with contextlib.suppress(_Enough):  # leaving by an exception stops the query on the server
             async with self._reader.transaction(seconds) as connection:
                 await self._guard.check(connection, statement.references)
                 shape = await self._shapes.assume(connection, statement)
-                values, types, collector, _ = await self._prepare(connection, shape, given, max_rows)
+                values, collector = await self._prepare(connection, shape, given, max_rows)
 
                 def receive(result: PGresult) -> None:
                     collector.receive(result)
                     if collector.full:
                         raise _Enough
 
-                sql = collector.bounded(statement.sql) if statement.kind == "select" else statement.sql
-                connection.queue(sql.encode(), values, types=types, receiver=receive, chunk=collector.chunk)
+                columns = collector.columns
+                sql = columns.bounded(statement.sql, max_rows) if statement.kind == "select" else statement.sql
+                connection.queue(sql.encode(), values, types=shape.params, receiver=receive, chunk=columns.chunk)
                 try:
                     await connection.finish()
                 except SkillError as error:
@@ -79,10 +76,10 @@ class Database:
                     if statement.mentions_change and error.details.get("sqlstate") in {"42601", "0A000"}:
                         raise ReadOnly from None
                     raise
-        return collector.fields()
+        return collector.json()
 
-    async def write(self, args: Execute, seconds: float) -> Executed:
-        """Run statements in one transaction, and commit it."""
+    async def write(self, args: Execute, seconds: float) -> bytes:
+        """Run statements in one transaction, commit it, and return the JSON of `Executed`."""
         if self._writer is None:
             raise NotConfigured(
                 "Changes to this database are off. The user can turn them on with SKILL_POSTGRES_WRITE_URL, "
@@ -94,13 +91,13 @@ class Database:
             raise InvalidInput("TRUNCATE does not count its rows, so max_affected cannot hold. Use DELETE.")
         async with self._writer.transaction(seconds) as connection:
             before = dict(await connection.fetch(_CHANGED))
-            shown = Collector([], [], self._limits(args.max_rows), connection.transformer)
+            shown = None
             tags = []
             for statement in script:
                 shape = await describe(connection, statement)
-                prepared = await self._prepare(connection, shape, args.params, args.max_rows)
-                tags.append(await _run(connection, statement, prepared))
-                shown = prepared.collector if prepared.has_columns else shown
+                values, collector = await self._prepare(connection, shape, args.params, args.max_rows)
+                tags.append(await _run(connection, statement, shape, values, collector))
+                shown = collector if shape.names else shown
             connection.queue(b"SET CONSTRAINTS ALL IMMEDIATE")  # deferred triggers change rows too
             counted = sum(max(0, count - before.get(oid, 0)) for oid, count in await connection.fetch(_CHANGED))
             affected = max(counted, sum(int(tag.split()[-1]) for tag in tags if tag.startswith(_COUNTED)))
@@ -109,15 +106,13 @@ class Database:
                     f"{affected} rows would have changed. {TooManyRows.__doc__}",
                     details={"rows_affected": affected, "max_affected": args.max_affected},
                 )
-            executed = Executed(**shown.fields(), commands=[tag.decode() for tag in tags], rows_affected=affected)
+            executed = (shown or collector).json(commands=tags, rows_affected=affected)
             connection.queue(b"COMMIT")
             try:
                 await connection.exchange()
             except Unavailable:
                 message = "The connection was lost at COMMIT. Check with postgres.query whether the change is there."
                 raise Unavailable(message, transient=False, uncertain=True) from None
-            finally:
-                self._guard.forget()
         return executed
 
     async def fetch(self, sql: str, values: Sequence[str | None], seconds: float) -> list[tuple[Any, ...]]:
@@ -134,39 +129,39 @@ class Database:
         for pool in self._pools:
             await pool.close()
 
-    def _limits(self, max_rows: int) -> Limits:
-        return Limits(max_rows, self._settings.max_cell_chars, self._settings.max_bytes)
-
-    async def _prepare(self, connection: Connection, shape: Shape, given: list[Any], max_rows: int) -> _Prepared:
+    async def _prepare(
+        self, connection: Connection, shape: Shape, given: list[Any], max_rows: int
+    ) -> tuple[list[bytes | None], Collector]:
+        """Return a statement's encoded parameters, and a collector for its rows."""
         types = await self._types.resolve(connection, shape.params + shape.columns)
         count = len(shape.params)
         values = [
             params.encode(value, kind.oid, array=kind.array) for value, kind in zip(given, types[:count], strict=False)
         ]
-        collector = Collector(
-            shape.names, types[count:], self._limits(max_rows), connection.transformer, shape.long_numbers
-        )
-        return _Prepared(values, shape.params, collector, bool(shape.names))
+        columns = columns_of(shape, types[count:], self._settings.max_cell_chars)
+        return values, Collector(columns, max_rows, self._settings.max_bytes, connection.transformer)
 
 
-async def _run(connection: Connection, statement: Statement, prepared: _Prepared) -> bytes:
+async def _run(
+    connection: Connection, statement: Statement, shape: Shape, values: list[bytes | None], collector: Collector
+) -> str:
     """Run one statement to its end, whatever is kept of its rows, and return its command tag."""
     tag = b""
 
     def receive(result: PGresult) -> None:
         nonlocal tag
         tag = result.command_status or tag
-        prepared.collector.receive(result)
+        collector.receive(result)
 
     connection.queue(
         statement.sql.encode(),
-        prepared.params,
-        types=prepared.types,
+        values,
+        types=shape.params,
         receiver=receive,
         offset=statement.offset,
-        chunk=prepared.collector.chunk,
+        chunk=collector.columns.chunk,
     )
     await connection.exchange()
     if not connection.speaks_utf8:  # later statements would store garbled text
         raise Refused("Leave out the change of client_encoding: SQL is always sent as UTF-8. Nothing was changed.")
-    return tag
+    return tag.decode()

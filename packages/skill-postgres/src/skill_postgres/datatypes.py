@@ -33,10 +33,10 @@ class DataTypes:
     def __init__(self) -> None:
         self._built_in: dict[int, DataType] = {}
 
-    async def resolve(self, connection: Connection, oids: Collection[int]) -> list[DataType]:
+    async def resolve(self, connection: Connection, oids: Collection[int]) -> tuple[DataType, ...]:
         known = self._built_in
         if missing := [str(oid) for oid in oids if oid not in known]:
             found = {oid: DataType(*rest) for oid, *rest in await connection.fetch(_LOOKUP, missing)}
             known |= {oid: datatype for oid, datatype in found.items() if oid < _FIRST_USER_OID}
             known = known | found
-        return [known[oid] for oid in oids]
+        return tuple(map(known.__getitem__, oids))

@@ -1,78 +1,99 @@
 """Follow a query's names through the catalog, into views and function bodies, and refuse what is not a plain read."""
 
-import time
+import functools
 from collections.abc import Collection, Iterable
+
+from msgspec.structs import replace
 
 from skill_postgres import rules
 from skill_postgres.connection import Connection
 from skill_postgres.errors import InvalidSql, Refused
+from skill_postgres.freshness import Freshness
 from skill_postgres.lexer import EDGE, Token, tokenize
-from skill_postgres.objects import UNNAMED, Entry, look_up
-from skill_postgres.references import Kind, Reference, references
+from skill_postgres.objects import ANY_DOMAIN, UNNAMED, Entry, look_up
+from skill_postgres.references import COERCION, Kind, Reference, references
 
-_FRESH_SECONDS = 1.0
+_REMEMBERED = 5000
 _STATEMENT_STARTS = {"", ";", "begin", "then", "else", "loop"}
 # No command goes on with one of these, so the word before it is a column or a variable.
 _AFTER_VALUE = {":=", "::", "<operator>", "<=", ">=", "<>", "end", "else", "when", "from", "is", *"=<>+-*/%,.[)"}
 
 
 class Guard:
-    """The judge for one database. What it has let pass is remembered for a second."""
+    """The judge for one database. What it has read and let pass holds until any transaction commits a change."""
 
     def __init__(self, trusted: Collection[str]) -> None:
         self._trusted = trusted
-        self.forget()
-
-    def forget(self) -> None:
-        self._passed: set[Reference] = set()
-        self._expires = time.monotonic() + _FRESH_SECONDS
+        self.freshness = Freshness()
+        self._entries: dict[str, list[Entry]] = {}
+        self._passed: set[frozenset[Reference]] = set()
 
     async def check(self, connection: Connection, wanted: frozenset[Reference]) -> None:
-        if time.monotonic() > self._expires:
-            self.forget()
-        passed = self._passed
-        if wanted <= passed and UNNAMED in passed:
+        if wanted in self._passed and self.freshness.assume(connection):
             return
-        seen: set[Reference] = set()
-        pending = dict.fromkeys((wanted | {UNNAMED}) - passed, "")  # each with the name in the query that led to it
+        if await self.freshness.changed(connection) or len(self._passed) + len(self._entries) > _REMEMBERED:
+            # New ones, since a check that began earlier may still add to the old.
+            self._entries, self._passed = {COERCION.name: []}, set()
+        if wanted not in (passed := self._passed):
+            await self._follow(connection, wanted, self._entries)
+            passed.add(wanted)
+
+    async def _follow(
+        self, connection: Connection, wanted: frozenset[Reference], entries: dict[str, list[Entry]]
+    ) -> None:
+        seen: dict[Reference, str] = {}  # each with the name in the query that led to it
+        pending = dict.fromkeys(wanted | {UNNAMED}, "")
         while pending:
-            seen.update(pending)
-            entries = await look_up(connection, {reference.name for reference in pending})
+            seen |= pending
+            if names := {reference.name for reference in pending if reference.name not in entries}:
+                entries |= await look_up(connection, names)
             following = {
                 inner: origin or entry.name
                 for reference, origin in pending.items()
-                for entry in entries.get(reference.name, ())
+                for entry in entries[reference.name]
                 if entry.answers(reference)
                 for inner in self._open(entry, origin, any_path=reference.any_path)
             }
-            pending = {
-                inner: origin for inner, origin in following.items() if inner not in seen and inner not in passed
-            }
-        passed |= seen
+            if any(reference.kind == "coercion" for reference in [*seen, *following]):
+                held = [(reference, origin) for reference, origin in seen.items() if reference.kind == "value"]
+                following |= {replace(reference, kind="type"): origin for reference, origin in held}
+            pending = {inner: origin for inner, origin in following.items() if inner not in seen}
 
     def _open(self, entry: Entry, origin: str, *, any_path: bool) -> Iterable[Reference]:
         """Refuse the object, or return what it refers to in turn."""
         if entry.name in self._trusted or f"{entry.schema}.{entry.name}" in self._trusted:
             return ()
-        try:
-            tokens = tokenize(entry.source or "") if entry.nature == "source" else []
-            reason = _objection(entry, tokens)
-        except InvalidSql:
-            reason = "has a body that cannot be checked"
-        if reason:
+        reason, found, own_path = _read(entry.kind, entry.source if entry.nature == "source" else "")
+        if reason := _objection(entry) or reason:
             through = f", which {origin} uses," if origin else ""
             raise Refused(
                 f"{entry.name}{through} {reason}, so a query may not use it. Leave it out; "
                 "or, if it is safe, the user can list it in SKILL_POSTGRES_TRUSTED.",
                 details={"object": f"{entry.schema}.{entry.name}"},
             )
-        any_path = any_path or any(token.name == "search_path" for token in tokens[:1])
-        use: Kind = "value" if entry.kind in {"relation", "value"} else "type"
-        found = [*references(tokens), *(Reference(use, schema, name) for schema, name in entry.types)]
-        return [inner._replace(any_path=any_path) for inner in found]
+        # Any literal beside an array, a row or a range is read as one, and so makes values of the types inside.
+        use: Kind = "value" if entry.kind == "relation" else "type"
+        found |= {Reference(use, schema, name) for schema, name in entry.types}
+        if entry.generic:
+            found |= {COERCION}
+        if entry.kind == "function" and rules.MAKES_ANY_TYPE.match(entry.name):
+            found |= {ANY_DOMAIN}
+        return [replace(inner, any_path=True) for inner in found] if any_path or own_path else found
 
 
-def _objection(entry: Entry, tokens: list[Token]) -> str | None:
+@functools.lru_cache(256)
+def _read(kind: Kind, source: str) -> tuple[str | None, frozenset[Reference], bool]:
+    """Return what is wrong with an object's SQL, what it refers to, and whether it has a search path of its own."""
+    try:
+        tokens = tokenize(source)
+        found = frozenset(references(tokens))
+    except InvalidSql:
+        return "has a body that cannot be checked", frozenset(), False
+    reason = _harmful_command(tokens) if kind == "function" else None
+    return reason, found, any(token.name == "search_path" for token in tokens[:1])
+
+
+def _objection(entry: Entry) -> str | None:
     if entry.nature == "file":
         return "reads a file or runs a program on the server"
     if entry.nature == "system" and rules.SECRET_RELATIONS.match(entry.name):
@@ -81,7 +102,7 @@ def _objection(entry: Entry, tokens: list[Token]) -> str | None:
         return "can have effects, or reach data, beyond a plain read"
     if entry.nature == "stable" and rules.HARMFUL_STABLE.match(entry.name):
         return "can have effects, or reach data, that cannot be checked"
-    return _harmful_command(tokens) if entry.kind == "function" else None
+    return None
 
 
 def _harmful_command(tokens: list[Token]) -> str | None:

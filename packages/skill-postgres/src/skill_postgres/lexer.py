@@ -3,9 +3,10 @@
 Tokens, unlike a parse tree, have no depth to overflow, cover PL/pgSQL bodies, and outlive changes to the grammar.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import postgast
+from msgspec import Struct
 from postgast import pg_query_pb2 as pb
 
 from skill_core import InvalidInput
@@ -20,7 +21,7 @@ _COMMENTS = {pb.SQL_COMMENT, pb.C_COMMENT}
 _KINDS: dict[int, str] = {pb.SCONST: "<string>", pb.ICONST: "<integer>", pb.PARAM: "<param>", pb.Op: "<operator>"}
 
 
-class Token(NamedTuple):
+class Token(Struct, frozen=True):
     kind: str  # a keyword in lower case, a punctuation mark, or one of <name>, <string>, <integer>…
     text: str
     name: str  # what the catalog would call it; empty unless it can be a name

@@ -8,6 +8,8 @@ from skill_postgres.references import Kind, Reference
 
 # Stands for the database's own casts and operators between built-in types, which a query can use without a word.
 UNNAMED = Reference("value", "*", "a cast or operator")
+# Stands for every domain's checks, for a function that is told a type by its number or in a string.
+ANY_DOMAIN = Reference("type", "*", "a domain")
 
 # `implied` holds the functions that run on a type's values with no name of theirs in the query, less the
 # compiled ones (languages 12 and 13) that are not VOLATILE, of which extensions bring hundreds.
@@ -25,7 +27,10 @@ WITH attached(first, second, code) AS (
     SELECT attached.* FROM attached
     WHERE (SELECT provolatile = 'v' OR prolang NOT IN (12, 13) FROM pg_proc WHERE oid = code)
 )
-SELECT kind, nspname, name, nspname = ANY(current_schemas(true)), takes_row, nature, source,
+SELECT kind, nspname, name, nspname = ANY(current_schemas(true)), takes_row, nature, coalesce(source, ''),
+    CASE kind WHEN 'function' THEN
+        trim_array(types, 1) && '{{anyelement,anynonarray,anycompatible,anycompatiblenonarray}}'::regtype[]::oid[]
+        AND (SELECT count(*) > 1 FROM unnest(types) t WHERE format_type(t, NULL) LIKE 'any%') END,
     ARRAY(SELECT ARRAY[s.nspname, typname]::text[] FROM pg_type t JOIN pg_namespace s ON s.oid = typnamespace
           WHERE t.oid = ANY(types) AND t.oid >= 16384)
 FROM (
@@ -75,8 +80,14 @@ FROM (
     UNION ALL
     SELECT 'value', 'pg_catalog'::regnamespace, '{UNNAMED.name}', false, 'source', string_agg(code || '()', ';'), NULL
     FROM implied WHERE '{UNNAMED.name}' = ANY($1::name[]) AND first < 16384 AND second < 16384
+    UNION ALL
+    SELECT 'type', 'pg_catalog'::regnamespace, '{ANY_DOMAIN.name}', false, 'source',
+        string_agg('SELECT ' || pg_get_constraintdef(oid), ';'), NULL
+    FROM pg_constraint WHERE '{ANY_DOMAIN.name}' = ANY($1::name[]) AND contypid >= 16384
 ) found(kind, namespace, name, takes_row, nature, source, types) JOIN pg_namespace n ON n.oid = namespace
 """
+# Planning the look-up takes ten times as long as running it, and on a large catalog compiling it takes seconds.
+_PLANNING = {"plan_cache_mode": "force_generic_plan", "jit": "off"}
 
 
 class Entry(NamedTuple):
@@ -88,7 +99,8 @@ class Entry(NamedTuple):
     visible: bool
     takes_row: bool | None
     nature: str
-    source: str | None
+    source: str
+    generic: bool | None  # a function that takes any value, and gives its type to another argument or to the result
     types: list[list[str]]  # the schema and name of each of the database's own types that it holds, takes or gives
 
     def answers(self, reference: Reference) -> bool:
@@ -100,9 +112,12 @@ class Entry(NamedTuple):
 
 
 async def look_up(connection: Connection, names: Collection[str]) -> dict[str, list[Entry]]:
-    entries: dict[str, list[Entry]] = {}
-    connection.queue(b"SET LOCAL jit = off")  # on a large catalog the server would spend seconds compiling the look-up
+    entries: dict[str, list[Entry]] = {name: [] for name in names}
+    for setting, value in _PLANNING.items():
+        connection.queue(f"SET LOCAL {setting} = {value}".encode())
     for row in await connection.fetch(_LOOKUP, list(names)):
-        entries.setdefault(row[2], []).append(Entry(*row))
-    connection.queue(b"SET LOCAL jit TO DEFAULT")
+        if row[2] in entries:  # a stand-in has a row, an empty one, even if it was not asked for
+            entries[row[2]].append(Entry(*row))
+    for setting in _PLANNING:
+        connection.queue(f"SET LOCAL {setting} TO DEFAULT".encode())
     return entries

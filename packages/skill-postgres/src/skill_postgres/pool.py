@@ -10,7 +10,7 @@ import time
 from collections.abc import AsyncIterator
 
 from skill_core import SkillError
-from skill_postgres.connection import Connection
+from skill_postgres.connection import Connection, Outdated
 
 
 class Pool:
@@ -31,10 +31,10 @@ class Pool:
             connection = await Connection.open(self._url) if fresh else self._idle.pop()
             try:
                 if fresh:
-                    await connection.read_settings()
-                connection.begin(deadline - time.monotonic(), writable=self._writable)
+                    await connection.read_settings(writable=self._writable)
+                connection.begin(deadline - time.monotonic())
                 yield connection
-            except SkillError:
+            except (SkillError, Outdated):
                 await self._take_back(connection)
                 raise
             except BaseException:

@@ -1,15 +1,19 @@
 """Find the functions, operators, relations and types that SQL may refer to. In doubt, a name counts."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from skill_postgres.lexer import EDGE, Token, clauses, string_value, tokenize
 
 # A `value` of a type can meet its casts and operators. Making one, which takes the `type`, also runs a domain's checks.
-Kind = Literal["function", "field", "operator", "relation", "type", "value"]
+Kind = Literal["function", "field", "operator", "relation", "type", "value", "coercion"]
 
 _DEEPEST_QUOTING = 3
 _BEFORE_RELATION = {"from", "join", "only", "table", "(", ","}
+_COERCING = {"array", "begin", "case", "coalesce", "except", "greatest", "in", "insert", "intersect", "least", "merge"}
+_COERCING |= {"nullif", "union", "update", "values"}
 _AFTER_SQL_ARGUMENT = {  # functions that run the SQL they are given, and what may follow that argument
     "crosstab": {")"},
     "crosstab2": {")"},
@@ -20,11 +24,15 @@ _AFTER_SQL_ARGUMENT = {  # functions that run the SQL they are given, and what m
 }
 
 
-class Reference(NamedTuple):
+class Reference(Struct, frozen=True):
     kind: Kind
     schema: str | None
     name: str
     any_path: bool = False  # it is used under a search path other than the connection's
+
+
+# The SQL can give one value the type of another, and so can make a value of any type that it handles.
+COERCION = Reference("coercion", None, "")
 
 
 def references(tokens: list[Token], depth: int = 0) -> Iterator[Reference]:
@@ -34,6 +42,8 @@ def references(tokens: list[Token], depth: int = 0) -> Iterator[Reference]:
     for index, (token, clause) in enumerate(zip(tokens, clauses(tokens), strict=True), 2):
         if token.kind == "<operator>":
             yield Reference("operator", "*", token.text)
+        elif token.kind in _COERCING:
+            yield COERCION
         if not token.name:
             continue
         first = index

@@ -26,6 +26,9 @@ HARMFUL_STABLE = _any_of("""
     txid_current pg_current_xact_id
 """)
 
+# They are told a type by its number or in a string, and run its checks.
+MAKES_ANY_TYPE = _any_of("array_in domain_in multirange_in range_in record_in pg_input_*")
+
 # Password hashes, stored credentials, samples of them, and the server's configuration files.
 SECRET_RELATIONS = _any_of("""
     pg_authid pg_shadow pg_user_mapping pg_user_mappings _pg_user_mappings user_mapping_options pg_subscription

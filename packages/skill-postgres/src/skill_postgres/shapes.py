@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from psycopg.pq.abc import PGresult
 
-from skill_postgres.connection import Connection, Receiver
-from skill_postgres.params import NUMERIC
+from skill_postgres.connection import Connection, Outdated, Receiver
 from skill_postgres.statements import Reading, Statement
 from skill_postgres.values import TEXT
 
@@ -13,14 +12,10 @@ _REMEMBERED = 512
 
 
 class Shape(NamedTuple):
-    params: list[int]
-    columns: list[int]
-    names: list[str]
-    long_numbers: int  # how many columns are numeric with no stated precision
-
-
-class ShapeChanged(Exception):
-    """The remembered shape no longer holds, and is now forgotten."""
+    params: tuple[int, ...]
+    columns: tuple[int, ...]
+    names: tuple[bytes | None, ...]
+    modifiers: tuple[int, ...]  # such as a precision; -1 if there is none
 
 
 async def describe(connection: Connection, statement: Statement) -> Shape:
@@ -38,13 +33,13 @@ class Shapes:
         self._known: dict[int, Shape] = {}
 
     async def assume(self, connection: Connection, statement: Reading) -> Shape:
-        """Return the shape. If it is wrong, the connection's next exchange raises ShapeChanged."""
+        """Return the shape. If it is wrong, the connection's next exchange raises Outdated."""
         shape = self._known.pop(statement.pattern, None)
 
         def confirm(result: PGresult) -> None:
             if (actual := _shape(result)) != shape:
                 self._known.pop(statement.pattern, None)
-                raise ShapeChanged
+                raise Outdated
             self._known[statement.pattern] = actual
 
         if shape is not None:
@@ -66,8 +61,8 @@ def _queue(connection: Connection, statement: Statement, receiver: Receiver) -> 
 def _shape(result: PGresult) -> Shape:
     columns = range(result.nfields)
     return Shape(
-        list(map(result.param_type, range(result.nparams))),
-        list(map(result.ftype, columns)),
-        [(name or b"").decode() for name in map(result.fname, columns)],
-        sum(result.ftype(column) == NUMERIC and result.fmod(column) < 0 for column in columns),
+        tuple(map(result.param_type, range(result.nparams))),
+        tuple(map(result.ftype, columns)),
+        tuple(map(result.fname, columns)),
+        tuple(map(result.fmod, columns)),
     )

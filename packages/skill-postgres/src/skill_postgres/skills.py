@@ -2,7 +2,7 @@
 
 from typing import Annotated, TypeAlias
 
-from skill_core import Context, Effect, Use, skill
+from skill_core import Context, Effect, Use, serialized, skill
 from skill_postgres import catalog, errors
 from skill_postgres.client import Databases, databases
 from skill_postgres.models import (
@@ -58,7 +58,7 @@ async def query(args: Query, ctx: Context, connected: Connected) -> Rows:
 
     Find names first with postgres.list_tables and postgres.describe_table. To change data, use postgres.execute.
     """
-    return Rows(**await connected[args.database].read(args, _read_seconds(ctx), max_rows=args.max_rows))
+    return serialized(Rows, await connected[args.database].read(args, _read_seconds(ctx), max_rows=args.max_rows))
 
 
 @skill(
@@ -73,8 +73,9 @@ async def query(args: Query, ctx: Context, connected: Connected) -> Rows:
 async def explain(args: Explain, ctx: Context, connected: Connected) -> Plan:
     """Show how PostgreSQL would run a statement. Give the statement without EXPLAIN; nothing is changed."""
     prefix = "EXPLAIN (ANALYZE, BUFFERS) " if args.analyze else "EXPLAIN (COSTS) "
-    found = await connected[args.database].read(args, _read_seconds(ctx), max_rows=10_000, prefix=prefix)
-    return Plan(plan="\n".join(line for (line,) in found["rows"]), truncated=found["truncated"])
+    text = await connected[args.database].read(args, _read_seconds(ctx), max_rows=10_000, prefix=prefix)
+    found = Rows.model_validate_json(text)
+    return Plan(plan="\n".join(line for (line,) in found.rows), truncated=found.truncated)
 
 
 @skill(
@@ -129,4 +130,4 @@ async def execute(args: Execute, ctx: Context, connected: Connected) -> Executed
     Set max_affected to the number of rows that you expect to change. To read, use postgres.query.
     """
     # The server gives up just before the deadline, so that the caller hears "rolled back" and not "unknown".
-    return await connected[args.database].write(args, ctx.remaining * 0.95)
+    return serialized(Executed, await connected[args.database].write(args, ctx.remaining * 0.95))

@@ -1,10 +1,10 @@
 """Decide from its words alone what kind of statement some SQL is."""
 
 import functools
-from dataclasses import dataclass
 from typing import Literal
 
 import postgast
+from msgspec import Struct
 
 from skill_core import InvalidInput
 from skill_postgres.errors import InvalidSql, ReadOnly, Refused
@@ -20,16 +20,14 @@ _AFTER_TABLE = {"", ")", ",", "where", "group", "order", "limit", "offset", "fet
 _AFTER_TABLE |= {"intersect", "except", "join", "inner", "left", "right", "full", "cross", "natural", "on", "using"}
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(Struct, frozen=True):
     sql: str
     offset: int | None  # characters before it in the caller's text; None once it has been rewritten
     command: str
     params: frozenset[int]
 
 
-@dataclass(frozen=True, slots=True)
-class Reading(Statement):
+class Reading(Statement, frozen=True):
     kind: Literal["select", "utility"]
     references: frozenset[Reference]
     mentions_change: bool

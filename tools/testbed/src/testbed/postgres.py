@@ -60,6 +60,11 @@ class Postgres:
         """The superuser's URL for the database `postgres`."""
         return self.url_for("postgres")
 
+    @property
+    def log(self) -> str:
+        """What the server has logged since it last started."""
+        return (self._folder / "log").read_text(errors="replace")
+
     def url_for(self, database: str, *, user: str = "postgres", password: str | None = None) -> str:
         return f"postgresql://{user}:{password or self.password}@127.0.0.1:{self.port}/{database}"
 
@@ -71,15 +76,15 @@ class Postgres:
 
     def start(self) -> None:
         """Start the server and wait until it takes connections."""
-        log, status = self._folder / "log", self._folder / "data/postmaster.pid"
+        status = self._folder / "data/postmaster.pid"
         settings = [f"--{name}={value}" for name, value in self._settings.items()]
-        with log.open("wb") as output:
+        with (self._folder / "log").open("wb") as output:
             command = [str(self._programs / "postgres"), "-D", "data", f"--port={self.port}", *settings]
             self._process = subprocess.Popen(command, stdout=output, stderr=output, **self._spawn)
         deadline = time.monotonic() + _PATIENCE
         while not (status.exists() and "ready" in status.read_text().split()):
             if self._process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"PostgreSQL did not start:\n{log.read_text()}")
+                raise RuntimeError(f"PostgreSQL did not start:\n{self.log}")
             time.sleep(0.01)
 
     def stop(self, *, crash: bool = False) -> None:

@@ -1,0 +1,91 @@
+"""How a statement's columns are asked for, loaded and cut."""
+
+import functools
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any
+
+from msgspec import Raw, json
+
+from skill_postgres import values
+from skill_postgres.datatypes import DataType
+from skill_postgres.params import BYTEA, NUMERIC
+from skill_postgres.shapes import Shape
+
+Row = tuple[Any, ...]
+
+_CHUNK_ROWS, _CHUNK_CHARS = 250, 2**24
+_NUMERIC_CHARS = 147_457  # the longest numeric, which is never cut
+
+
+class Columns:
+    def __init__(self, shape: Shape, types: Sequence[DataType], cell_chars: int) -> None:
+        names = [(name or b"").decode() for name in shape.names]
+        self.cell_chars = cell_chars
+        self.described = Raw(
+            json.encode([{"name": name, "type": kind.name} for name, kind in zip(names, types, strict=True)])
+        )
+        readers = [values.reader(kind.oid, array=kind.array) for kind in types]
+        self.loaders = [oid for oid, _ in readers]
+        self._inspected = [
+            (index, kind, convert)
+            for index, (kind, (_, convert)) in enumerate(zip(types, readers, strict=True))
+            if convert or not kind.bounded
+        ]
+        long_numbers = sum(kind.oid == NUMERIC and mod < 0 for kind, mod in zip(types, shape.modifiers, strict=True))
+        widest = cell_chars * sum(not kind.bounded for kind in types) + _NUMERIC_CHARS * long_numbers
+        self.chunk = max(1, min(_CHUNK_ROWS, _CHUNK_CHARS // (widest + 1)))
+        aliases = [f"c{index}" for index in range(len(types))]
+        self._alias = f"q({','.join(aliases)})" if aliases else "q"
+        self._shown = ",".join(
+            _shortened(alias, kind, cell_chars + 1) for alias, kind in zip(aliases, types, strict=True)
+        )
+
+    def bounded(self, select: str, rows: int) -> str:
+        """Wrap a SELECT so that the server sends one row, and one character a value, more than can be kept.
+
+        As a subquery it can hold no change and no second statement, and, unlike a cursor, it can run in parallel.
+        The LIMIT stands inside, so that a value that is named twice is computed once.
+        """
+        return f"SELECT {self._shown} FROM (SELECT * FROM ({select}) q LIMIT {rows + 1}) {self._alias}"
+
+    def converted(self, rows: list[Row]) -> tuple[list[Row], list[tuple[int, int]]]:
+        """Return the rows as JSON data, and where values were cut.
+
+        It goes column by column, so that a column with nothing to change costs no Python per value.
+        """
+        limit = self.cell_chars
+        changed: dict[int, Sequence[Any]] = {}
+        cut = []
+        for index, kind, convert in self._inspected:
+            column = list(map(itemgetter(index), rows))
+            if not kind.bounded and max(map(len, filter(None, column)), default=0) > limit:
+                long = {row: text for row, text in enumerate(column) if text and len(text) > limit}
+                column = [None if row in long else text for row, text in enumerate(column)]
+                column = list(convert(column) if convert else column)
+                for row, text in long.items():
+                    is_binary = kind.oid == BYTEA and not kind.array
+                    column[row] = values.binary(text[: limit // 2 * 2]) if is_binary else text[:limit]
+                    cut.append((row, index))
+                changed[index] = column
+            elif convert and (converted := convert(column)) is not column:
+                changed[index] = converted
+        if changed:
+            columns = [changed.get(index) or map(itemgetter(index), rows) for index in range(len(self.loaders))]
+            rows = list(zip(*columns, strict=True))
+        return rows, cut
+
+
+columns_of = functools.lru_cache(256)(Columns)
+
+
+def _shortened(column: str, kind: DataType, length: int) -> str:
+    if kind.bounded:
+        return column
+    if kind.name in {"text", "character varying"}:  # bytes are counted at once, and characters one by one
+        whole = f"pg_catalog.octet_length({column}) OPERATOR(pg_catalog.<) {length}"
+        return f"CASE WHEN {whole} THEN {column} ELSE pg_catalog.left({column},{length}) END"
+    if kind.name == "bytea":
+        return f"pg_catalog.substr({column},1,{length // 2})"
+    # concat() gives a type's own text form, which a cast does not always do.
+    return f"CASE pg_catalog.num_nulls({column}) WHEN 0 THEN pg_catalog.left(pg_catalog.concat({column}),{length}) END"
