@@ -1,5 +1,6 @@
 """A model call over loopback, beside LangChain's chat models. Times are the calling thread's CPU."""
 
+import gc
 import time
 from functools import partial
 from typing import Any
@@ -59,6 +60,10 @@ async def main() -> None:
     with ModelServer() as server:
         settings = {"model": "openai:gpt-4o", "allowed_models": list(PEERS), **server.settings}
         async with Runtime(settings={"llm": settings}) as runtime:
+            for model in PEERS:
+                await runtime.call(complete, {"model": model, "messages": [{"role": "user", "content": "Hi"}]})
+            # The race collects before each turn, and the SDKs' classes would make that most of the suite's time.
+            gc.freeze()
             for model in PEERS:
                 for length in (1, 101, 1001):
                     await race_completions(runtime, server, model, length)
