@@ -29,6 +29,12 @@ async def test_the_document_offers_what_is_allowed_and_configured_and_every_refe
     assert "math" not in (await http.get("/openapi.json", headers=bearer("clerk"))).text
 
 
+async def test_a_lock_that_no_version_fits_leaves_each_version_its_own_address(serve):
+    http = await serve([add, echo], pins={"math.add": 7})
+    paths = (await http.get("/openapi.json")).json()["paths"]
+    assert [path for path in paths if "math" in path] == ["/skills/math.add@1.0.0"]
+
+
 async def test_schemathesis_finds_no_fault(serve, write):
     if not (program := shutil.which("schemathesis")):
         pytest.skip("Install it in an environment of its own: uv tool install schemathesis")

@@ -21,8 +21,8 @@ class _SkillTool(BaseTool):
 
     # Nothing here has a name that a skill's parameter could have too, such as `config`.
     async def _arun(self, /, **args: Any) -> tuple[Any, Any]:
-        toolset, result = self.turns.toolset, await self.turns.call(_reply(), self.name, args)
-        text = toolset.text(result)
+        result = await self.turns.call(_reply(), self.name, args)
+        text, found = self.turns.toolset.shown(result)
         if not result.ok:
             raise ToolException(text)
         files = [
@@ -31,7 +31,7 @@ class _SkillTool(BaseTool):
                 "base64": encoded(file),
                 "mime_type": file.media_type,
             }
-            for file in (viewable(toolset.files(result)) if self.files else ())
+            for file in (viewable(found) if self.files else ())
         ]
         return [{"type": "text", "text": text}, *files] if files else text, result.value
 

@@ -27,8 +27,8 @@ async def agent_tools(
         async def invoke(context: ToolContext[Any], args: str) -> Any:
             # Each call has a context of its own, but those of one run share the count of tokens.
             result = await turns.call(id(context.usage), tool.name, restore(tool, args) if strict else args)
-            text = toolset.text(result)
-            shown = viewable(toolset.files(result)) if files else []
+            text, found = toolset.shown(result)
+            shown = viewable(found) if files else []
             return [agents.ToolOutputText(text=text), *map(_attachment, shown)] if shown else text
 
         made = function(tool, strict)

@@ -118,8 +118,8 @@ class Provider:
         return messages
 
     def _answer(self, call: ToolCall, result: Result) -> Answer:
-        files = self.toolset.files(result) if self.files else ()
-        return Answer(call, result.ok, self.toolset.text(result), files and viewable(files))
+        text, files = self.toolset.shown(result)
+        return Answer(call, result.ok, text, viewable(files) if files and self.files else ())
 
 
 async def _together(reads: list[Callable[[], Awaitable[Result]]]) -> list[Result]:

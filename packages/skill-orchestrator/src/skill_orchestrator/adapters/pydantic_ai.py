@@ -47,11 +47,11 @@ class SkillsToolset(AbstractToolset[Any]):
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
         result = await self.toolset.call(name, tool_args, **self._how)
-        text = self.toolset.text(result)
+        text, found = self.toolset.shown(result)
         if not result.ok:
             # ModelRetry would tell the model to try again, which after `outcome_unknown` it must not.
             raise ToolFailed(text)
-        files = viewable(self.toolset.files(result)) if self._files else []
+        files = viewable(found) if self._files else []
         return [text, *(BinaryContent(file.data, media_type=file.media_type) for file in files)] if files else text
 
 

@@ -1,6 +1,7 @@
 """A result as a model reads it: capped text, with any files set apart."""
 
 import base64
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic_core import to_json
@@ -12,14 +13,21 @@ from skill_core.hosting import Schema, branches, child
 SHORTEST_CAP = 300
 
 
-def text_of(result: Result, cap: int) -> str:
-    """JSON: the value, or `{"error": …}`. A file stands as its media type, name and size."""
-    if result.ok:
-        text = (to_json(_set_apart(result, [])) if _may_hold_files(result) else result.text).decode()
-    else:
+def set_apart(result: Result) -> tuple[bytes, Sequence[File]]:
+    """JSON, of the value or `{"error": …}`, and the files in it. There each stands as its media type, name and size."""
+    if not result.ok:
         call = result.call
         applied = {"applied": call.applied} if call.resolved and call.skill.writes else {}
-        text = to_json({"error": result.error.to_dict(), **applied, "request_id": call.request_id}).decode()
+        return to_json({"error": result.error.to_dict(), **applied, "request_id": call.request_id}), ()
+    text = result.text
+    if text.find(b'"media_type"') < 0 or text.find(b'"data"') < 0:
+        return text, ()
+    data = _without_files(result, files := list[File]())
+    return to_json(data) if files else text, files
+
+
+def capped(result: Result, whole: bytes, cap: int) -> str:
+    text = whole.decode()
     if len(text) <= cap:
         return text
     done = result.ok and result.call.skill.writes
@@ -28,19 +36,7 @@ def text_of(result: Result, cap: int) -> str:
     return text[: cap - len(notice)] + notice
 
 
-def files_of(result: Result) -> list[File]:
-    """The files in a result, in the order of the text."""
-    files: list[File] = []
-    if result.ok and _may_hold_files(result):
-        _set_apart(result, files)
-    return files
-
-
-def _may_hold_files(result: Success) -> bool:
-    return result.text.find(b'"media_type"') >= 0
-
-
-def _set_apart(result: Success, files: list[File]) -> Any:
+def _without_files(result: Success, files: list[File]) -> Any:
     root = result.call.skill.output.schema
 
     def visit(value: Any, schemas: list[Any]) -> Any:

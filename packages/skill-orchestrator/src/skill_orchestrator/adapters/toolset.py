@@ -1,7 +1,7 @@
 """The skills that one caller's model is offered, and the way back from a tool call."""
 
 import logging
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from time import monotonic
@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple
 
 from skill_core import Caller, File, Result, Runtime, Skill, SkillError
 from skill_core.hosting import LOCAL, unknown
-from skill_orchestrator.adapters.result_text import SHORTEST_CAP, files_of, text_of
+from skill_orchestrator.adapters.result_text import SHORTEST_CAP, capped, set_apart
 from skill_orchestrator.adapters.tool import Tool
 from skill_orchestrator.adapters.tool_names import ToolNames
 from skill_orchestrator.catalog.derived import derived
@@ -69,11 +69,11 @@ class Toolset:
 
     async def tools(self) -> list[Tool]:
         """What to show the model: the skills that are configured and allowed, or the three compact tools."""
-        return list(self.standing() or self._shown(await self._offered()))
+        return list(self.standing() or self._listed(await self._offered()))
 
     def standing(self) -> list[Tool] | None:
         """What `tools()` would give, if that is known without waiting. The list is shared: do not change it."""
-        return self._shown(offer.tools) if monotonic() < self._due and (offer := self._held()) else None
+        return self._listed(offer.tools) if monotonic() < self._due and (offer := self._held()) else None
 
     async def tool(self, name: str) -> Tool:
         """One offered skill. Raises UnknownSkill, or the reason why it is withheld."""
@@ -136,11 +136,16 @@ class Toolset:
 
     def text(self, result: Result) -> str:
         """JSON for the model, without the content of any file. If it is cut at `max_text`, it says so."""
-        return text_of(result, self.max_text)
+        return self.shown(result)[0]
 
     def files(self, result: Result) -> list[File]:
         """The files that `text` leaves out."""
-        return files_of(result)
+        return list(set_apart(result)[1])
+
+    def shown(self, result: Result) -> tuple[str, Sequence[File]]:
+        """`text` and `files` in one pass."""
+        whole, files = set_apart(result)
+        return capped(result, whole, self.max_text), files
 
     def chosen(self, skill: Skill) -> bool:
         """Whether `only` lets this skill in."""
@@ -185,7 +190,7 @@ class Toolset:
     def _reason_against(self, skill: Skill) -> SkillError | None:
         return self.orchestrator.refusal(skill, self.caller) or next(iter(self.orchestrator.missing(skill)), None)
 
-    def _shown(self, offered: list[Tool]) -> list[Tool]:
+    def _listed(self, offered: list[Tool]) -> list[Tool]:
         if self.compact or (self.compact is None and len(offered) > MOST_LISTED):
             from skill_orchestrator.adapters.compact import COMPACT
 

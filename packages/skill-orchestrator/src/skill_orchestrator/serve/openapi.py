@@ -1,6 +1,5 @@
 """`/openapi.json`: one operation for each skill that the caller is offered."""
 
-import copy
 import re
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -10,8 +9,8 @@ from pydantic_core import to_json
 
 from skill_core import Caller, Skill
 from skill_core.hosting import Schema, subschemas
+from skill_orchestrator.adapters.tool import copied
 from skill_orchestrator.orchestrator import Orchestrator
-from skill_orchestrator.serve.calls import asking
 from skill_orchestrator.serve.openapi_fixed import (
     COMPONENTS,
     FAILURES,
@@ -49,7 +48,7 @@ class OpenApi:
         for skill in (await self._skills.offer(caller))[0]:
             if (described := self._described.get(skill)) is None:
                 described = self._described[skill] = _describe(skill)
-            is_default = await self._skills.resolve(skill.name, asking(caller)) is skill
+            is_default = self._skills.current(caller, skill.name) is skill
             target = skill.name if is_default else f"{skill.name}@{skill.version}"
             id = skill.tool_name if is_default else f"{skill.tool_name}-v{skill.version.replace('.', '_')}"
             head = f'"/skills/{target}":{{"post":{{"operationId":"{id}",'
@@ -84,7 +83,7 @@ def _describe(skill: Skill) -> _Described:
 
 def _hoist(name: str, schema: Schema) -> dict[str, Schema]:
     """A schema and its definitions as components, since `#` means the whole document here."""
-    root, places = copy.deepcopy(schema), dict[tuple[str, str], str]()
+    root, places = copied(schema), dict[tuple[str, str], str]()
     for section in ("$defs", "definitions"):
         for key in root.get(section, ()):
             plain = re.sub(r"[^A-Za-z0-9_]", "_", key)
@@ -95,7 +94,7 @@ def _hoist(name: str, schema: Schema) -> dict[str, Schema]:
             return f"#/components/schemas/{place}{reference[found.end() :]}"
         return f"#/components/schemas/{name}{reference[1:]}" if reference.startswith("#") else reference
 
-    for node in {id(node): node for node in subschemas(root)}.values():
+    for node in subschemas(root):
         if isinstance(node.get("$ref"), str):
             node["$ref"] = moved(node["$ref"])
         if isinstance(tags := node.get("discriminator"), dict) and "mapping" in tags:

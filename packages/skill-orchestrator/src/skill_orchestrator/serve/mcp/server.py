@@ -129,7 +129,7 @@ class SkillServer(Server[None]):
         if tool is None and isinstance(result, Failure):
             raise MCPError(types.INVALID_PARAMS, result.error.message, result.error.to_dict())
         splices = self.splices if request.request is None else request.request.scope[SPLICES]
-        return (prompt and prompt.question(result)) or outcome(toolset, result, relayed, splices)
+        return (prompt and prompt.question(result)) or outcome(result, toolset.max_text, relayed, splices)
 
     def may_prompt(self, request: Request) -> bool:
         return self._prompts and (_is_relayed(request) or shows_forms(request))

@@ -1,7 +1,5 @@
 """Tools and results as MCP writes them."""
 
-import base64
-import sys
 from typing import Any
 from urllib.parse import quote
 
@@ -9,10 +7,10 @@ from pydantic_core import from_json
 
 from skill_core import Effect, File, Result, Success
 from skill_core.hosting import Schema, subschemas
+from skill_orchestrator.adapters.formats.wire import encoded
 from skill_orchestrator.adapters.mcp_meta import CALL, CONTRACT, ERROR
-from skill_orchestrator.adapters.result_text import text_of
+from skill_orchestrator.adapters.result_text import capped, set_apart
 from skill_orchestrator.adapters.tool import Tool, copied
-from skill_orchestrator.adapters.toolset import Toolset
 from skill_orchestrator.serve.mcp.splices import Splices
 
 Json = dict[str, Any]
@@ -62,20 +60,18 @@ def _output_schema(schema: Schema) -> Schema:
     return {"type": "object", "properties": {"result": value}, "required": ["result"], **shared}
 
 
-def outcome(toolset: Toolset, result: Result, relayed: bool, splices: Splices | None) -> Json:
-    """The result of `tools/call`."""
+def outcome(result: Result, max_text: int, relayed: bool, splices: Splices | None) -> Json:
+    """The result of `tools/call`. A mount gets the value as it is, and no text."""
     meta = {CALL: result.meta}
+    if relayed and isinstance(result, Success):
+        value, content = result.text, []
+    else:
+        value, files = set_apart(result)
+        content = [{"type": "text", "text": capped(result, value, max_text)}]
+        content += (_attachment(file, f"{result.call.request_id}/{n}") for n, file in enumerate(files, 1))
     if not isinstance(result, Success):
         # Some clients check structured content against the output schema even here, so a failure has none.
-        meta[ERROR] = result.error.to_dict()
-        return {"content": [{"type": "text", "text": toolset.text(result)}], "isError": True, "_meta": meta}
-    content: list[Json] = []
-    value = result.text
-    if not relayed:
-        content.append({"type": "text", "text": toolset.text(result)})
-        if files := toolset.files(result):
-            value = text_of(result, sys.maxsize).encode()
-            content += (_attachment(file, f"{result.call.request_id}/{n}") for n, file in enumerate(files, 1))
+        return {"content": content, "isError": True, "_meta": meta | {ERROR: result.error.to_dict()}}
     if relayed or not _is_object(result.call.skill.output.schema):
         value = b'{"result":%b}' % value
     structured = splices.hold(value) if splices else from_json(value)
@@ -83,7 +79,7 @@ def outcome(toolset: Toolset, result: Result, relayed: bool, splices: Splices | 
 
 
 def _attachment(file: File, place: str) -> Json:
-    data, kind = base64.b64encode(file.data).decode(), file.media_type
+    data, kind = encoded(file), file.media_type
     if kind in _PICTURES or kind.startswith("audio/"):
         return {"type": kind.partition("/")[0], "data": data, "mimeType": kind}
     uri = f"skill-file:///{quote(place)}/{quote(file.name or 'file', safe='')}"
