@@ -1,9 +1,10 @@
 """Bare MCP clients, so that what is timed is the server. Both sides of a race get the same bytes."""
 
-import http.client
+import socket
 import subprocess
 from typing import Any
 
+import httptools
 from pydantic_core import from_json, to_json
 
 MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
@@ -17,7 +18,7 @@ _ENVELOPE = {
 
 class Wire:
     def __init__(self, revision: str) -> None:
-        self.revision = revision
+        self.revision, self.sent = revision, 0
 
     def exchange(self, message: bytes, method: str, name: str, answered: bool) -> bytes:
         raise NotImplementedError
@@ -39,8 +40,6 @@ class Wire:
 
         return send
 
-    sent = 0
-
 
 def result_of(reply: bytes) -> Any:
     return from_json(reply if reply.startswith(b"{") else reply.partition(b"data: ")[2].partition(b"\r\n")[0])["result"]
@@ -60,26 +59,37 @@ class Stdio(Wire):
 
 
 class Http(Wire):
+    """On a plain socket, since `http.client` takes longer over a small request than a server does."""
+
     def __init__(self, revision: str, port: int, token: str) -> None:
         super().__init__(revision)
-        self._connection = http.client.HTTPConnection("127.0.0.1", port)
-        self._headers = {
-            "Accept": "application/json, text/event-stream",
-            "Authorization": f"Bearer {token}",
-            "Content-Type": "application/json",
-            "MCP-Protocol-Version": revision,
-        }
+        self._socket = socket.create_connection(("127.0.0.1", port))
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._parser = httptools.HttpResponseParser(self)
+        self._head = (
+            f"POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nAccept: application/json, text/event-stream\r\n"
+            f"Authorization: Bearer {token}\r\nContent-Type: application/json\r\nMCP-Protocol-Version: {revision}\r\n"
+        )
 
     def exchange(self, message: bytes, method: str, name: str, answered: bool) -> bytes:
-        routing = {"Mcp-Method": method, **({"Mcp-Name": name} if name else {})} if self.revision == MODERN else {}
-        try:
-            self._connection.request("POST", "/mcp", message, self._headers | routing)
-            response = self._connection.getresponse()
-        except (BrokenPipeError, ConnectionResetError):
-            # The server has closed a connection that stood idle during the other's turn.
-            self._connection.close()
-            self._connection.request("POST", "/mcp", message, self._headers | routing)
-            response = self._connection.getresponse()
-        if session := response.getheader("mcp-session-id"):
-            self._headers["Mcp-Session-Id"] = session
-        return response.read()
+        routing = f"Mcp-Method: {method}\r\nMcp-Name: {name}\r\n" if self.revision == MODERN else ""
+        self._socket.sendall(f"{self._head}{routing}Content-Length: {len(message)}\r\n\r\n".encode() + message)
+        self._parts, self._whole = list[bytes](), False
+        while not self._whole:
+            if not (data := self._socket.recv(1 << 16)):
+                raise SystemExit("The server closed the connection.")
+            self._parser.feed_data(data)
+        return b"".join(self._parts)
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        if name.lower() == b"mcp-session-id" and "Mcp-Session-Id" not in self._head:
+            self._head += f"Mcp-Session-Id: {value.decode()}\r\n"
+
+    def on_body(self, part: bytes) -> None:
+        self._parts.append(part)
+
+    def on_message_complete(self) -> None:
+        self._whole = True
+
+    def close(self) -> None:
+        self._socket.close()

@@ -30,14 +30,9 @@ Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 async def server(peer: bool, skills: int, connections: int) -> AsyncIterator[tuple[psutil.Process, list[Connection]]]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    uvicorn = [
-        "uvicorn",
-        "--factory",
-        f"bench.suites.{SERVICE.stem}:fastapi_app",
-        "--log-level=error",
-        "--no-access-log",
-    ]
-    uvicorn += ["--no-proxy-headers", "--no-server-header", "--timeout-keep-alive=75"]
+    uvicorn = ["uvicorn", "--factory", f"--app-dir={SERVICE.parents[2]}", f"bench.suites.{SERVICE.stem}:fastapi_app"]
+    uvicorn += ["--log-level=error", "--no-access-log", "--no-proxy-headers", "--no-server-header"]
+    uvicorn += ["--timeout-keep-alive=75"]
     command = [sys.executable, "-m", *(uvicorn if peer else ["skill_orchestrator", "serve"]), f"--port={port}"]
     async with AsyncExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -132,5 +127,5 @@ async def soak(seconds: int) -> None:
 async def main() -> None:
     if "soak" in sys.argv:
         return await soak(60)
-    await compare(5, [(1, 16), (100, 16), (1000, 4), (10_000, 1)])
+    await compare(5, [(1, 16), (10, 16), (100, 16), (1000, 4), (10_000, 1)])
     return await compare(1000, [(1, 16), (1000, 4)])

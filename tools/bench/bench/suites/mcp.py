@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -46,7 +46,8 @@ from fastmcp import FastMCP
 server = FastMCP("shop")
 for n in range(COUNT):
     server.tool(make(), name=f"shop_total{n}")
-web = {"transport": "http", "port": int(sys.argv[1]), "uvicorn_config": {"access_log": False}} if sys.argv[1:] else {}
+options = {"access_log": False, "timeout_keep_alive": 75}
+web = {"transport": "http", "port": int(sys.argv[1]), "uvicorn_config": options} if sys.argv[1:] else {}
 server.run(show_banner=False, log_level="ERROR", **web)
 """
 PROXY = """
@@ -101,7 +102,10 @@ async def _calls(title: str, wires: dict[str, Wire], sizes: tuple[int, ...]) -> 
             who: wire.prepare("tools/call", name="shop_total3", arguments={"lines": lines})
             for who, wire in wires.items()
         }
-        await race(f"{title}, {size:,} lines in and out", calls, partial(_gives, expected), rounds=5)
+        # A server that has stood idle is slow at first, and would be given too few calls a turn.
+        for call in [*calls.values()] * (200 // size):
+            call()
+        await race(f"{title}, {size:,} lines in and out", calls, partial(_gives, expected), seconds=0.06)
 
 
 def _gives(expected: object, reply: bytes) -> bool:
@@ -124,7 +128,7 @@ async def main() -> None:
         with ExitStack() as stack:
             proxies = {who: Stdio(MODERN, stack.enter_context(_server(who, 5, mounted=True))) for who in (US, PEER)}
             await _calls("stdio, through a mount or proxy", dict(proxies), (1, 1000, 10_000))
-    for count, sizes in (5, (1, 1000, 10_000)), (1000, (1,)):
+    for count, sizes in (5, (1, 1000, 10_000)), (1000, (1, 1000)):
         revisions = (MODERN, HANDSHAKE) if count == 5 else (MODERN,)
         for revision in revisions if "stdio" in parts else ():
             with ExitStack() as stack:
@@ -138,7 +142,10 @@ async def main() -> None:
             with ExitStack() as stack:
                 ports = {who: _listening(stack, who, count) for who in (US, PEER)}
                 for revision in revisions:
-                    wires = {who: Http(revision, port, TOKEN).open() for who, port in ports.items()}
+                    wires = {
+                        who: stack.enter_context(closing(Http(revision, port, TOKEN))).open()
+                        for who, port in ports.items()
+                    }
                     await _calls(f"HTTP {revision}, {count:,} tools", wires, sizes)
         if "start" in parts:
             starts = {who: partial(_first_list, who, count) for who in (US, PEER)}

@@ -101,9 +101,13 @@ class _Contenders:
             return reply
 
         plain, strict = (Provider(self.toolset, "openai", strict=strict) for strict in (False, True))
+        function = {"name": "skills_call", "arguments": f'{{"name": "{NAME}", "arguments": {text}}}'}
+        through = message | {"tool_calls": [call | {"function": function} for call in made]}
+        compact = Provider(Toolset(self.toolset.orchestrator, compact=True), "openai")
         contenders = {
             US: lambda: plain.run(message),
             f"{US}, strict": lambda: strict.run(message),
+            f"{US}, through skills_call": lambda: compact.run(through),
             "openai-agents": peer(with_agents),
             "pydantic-ai": peer(with_pydantic),
             "LangChain": peer(with_langchain),
@@ -161,7 +165,7 @@ class _Contenders:
 
 
 async def main() -> None:
-    for count, replies in ((5, [(1, 1), (10, 1), (1, 1000), (1, 10_000)]), (1000, [(1, 1)])):
+    for count, replies in ((5, [(1, 1), (10, 1), (1, 100), (1, 1000), (1, 10_000)]), (1000, [(1, 1)])):
         contenders = _Contenders(count)
         # Collecting what four frameworks have imported would take longer than the races.
         gc.freeze()
