@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from skill_orchestrator.cli.streams import printable
+from skill_orchestrator.host.printable import printable
 from skill_orchestrator.policy.operator import operator
 
 if TYPE_CHECKING:

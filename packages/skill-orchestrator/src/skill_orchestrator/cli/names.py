@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import click
 
 from skill_core import Skill
-from skill_orchestrator.cli.streams import printable
+from skill_orchestrator.host.printable import printable
 from skill_orchestrator.host.workflows import WorkflowSource
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.policy.rules import fits

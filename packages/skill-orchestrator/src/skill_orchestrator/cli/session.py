@@ -13,10 +13,11 @@ from pydantic_core import to_json
 
 from skill_core import SkillError
 from skill_core.hosting import protect
-from skill_orchestrator.cli.streams import debug_log, own_output, printable
+from skill_orchestrator.cli.streams import debug_log, own_output
 from skill_orchestrator.extras import MissingExtra
 from skill_orchestrator.host.config import Config, ConfigError, read_config
 from skill_orchestrator.host.discover import discover
+from skill_orchestrator.host.printable import printable
 from skill_orchestrator.orchestrator import Orchestrator
 
 if TYPE_CHECKING:

@@ -9,10 +9,7 @@ from typing import TextIO
 
 from pydantic_core import to_json
 
-
-def printable(text: str) -> str:
-    """Spell out control characters, with which a service's text could rewrite the terminal."""
-    return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
+from skill_orchestrator.host.printable import printable
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from skill_core import Result
 from skill_orchestrator.adapters.mcp_meta import APPROVE, APPROVING
+from skill_orchestrator.host.printable import printable
 
 # A prompt shows every argument. A call too long to read there is left to `skills approvals`.
 LONGEST_PROMPT = 20_000
@@ -77,9 +78,7 @@ class Prompt:
 
 def _message(request: Any) -> str:
     text = json.dumps(request.arguments, indent=2, ensure_ascii=False)[: LONGEST_PROMPT + 1]
-    # Marks that hide or reorder text would let the arguments pass for others.
-    shown = "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
-    return f"Allow {request.skill} to run with these arguments? {request.reason}\n\n{shown}"
+    return f"Allow {request.skill} to run with these arguments? {request.reason}\n\n{printable(text)}"
 
 
 def _verdict(answer: object) -> bool | None:
