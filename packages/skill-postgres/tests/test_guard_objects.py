@@ -157,6 +157,8 @@ async def test_a_domains_checks_are_judged_wherever_a_query_can_make_one_of_its_
         f"SELECT domain_in('b', {oid}, -1) IS NULL",
         f"SELECT array_in('{{b}}', {oid}, -1) IS NULL",
     ]
+    if scratch.admin("SELECT to_regproc('pg_input_is_valid')") != [(None,)]:  # from PostgreSQL 16
+        making.append("SELECT pg_input_is_valid('b', 'email')")
     for sql in making:
         with pytest.raises(psycopg.errors.RaiseException, match="the check ran"):
             scratch.admin(sql)

@@ -16,7 +16,7 @@ class Collector:
     def __init__(self, columns: Columns, max_rows: int, max_bytes: int, transformer: Transformer) -> None:
         self.columns = columns
         self._max_rows, self._max_bytes, self._transformer = max_rows, max_bytes, transformer
-        self._chunks: list[bytes] = []
+        self._chunks: list[bytes] = []  # rows and their commas, without the outer brackets
         self._count = 0
         self._cut: list[list[int]] = []
         self._room = max_bytes

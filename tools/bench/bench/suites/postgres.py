@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import typing
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
 import psycopg
@@ -40,13 +40,13 @@ CASES = {  # {n} changes with every call, as a model's SQL does
     "10,000 rows with JSON and arrays": "SELECT * FROM events",
     "aggregate over 200,000 rows": "SELECT customer, sum(total) FROM orders GROUP BY 1 ORDER BY 1 DESC",
 }
+BUSY = "point query, with another client's commit before each"
 
 
 async def main() -> None:
-    with Postgres(autovacuum="off") as server:
-        with psycopg.connect(server.url, autocommit=True) as admin:
-            admin.execute(DATA)
-            admin.execute("VACUUM ANALYZE")
+    with Postgres(autovacuum="off") as server, psycopg.connect(server.url, autocommit=True) as admin:
+        admin.execute(DATA)
+        admin.execute("VACUUM ANALYZE")
         os.environ.update(SKILL_POSTGRES_URL=server.url, SKILL_POSTGRES_MAX_BYTES=str(2**26))
         async with Orchestrator([skill_postgres.query]) as skills, _postgres_mcp(server.url) as modes:
 
@@ -54,18 +54,22 @@ async def main() -> None:
                 result = await skills.call("postgres.query", {"sql": sql, "max_rows": 100_000})
                 return result.to_json()
 
+            def ask(run: Callable[[str], Any], title: str, sql: str, numbers: Iterator[int]) -> Any:
+                if title == BUSY:
+                    admin.execute("SELECT pg_current_xact_id()")
+                return run(sql.format(n=next(numbers)))
+
             contenders = {US: ours, "LangChain": _langchain(server.url), **modes}
-            for title, sql in CASES.items():
+            for title, sql in {**CASES, BUSY: CASES["point query, repeated"]}.items():
                 await race(
                     title,
-                    {name: functools.partial(_ask, run, sql, itertools.count(1)) for name, run in contenders.items()},
+                    {
+                        name: functools.partial(ask, run, title, sql, itertools.count(1))
+                        for name, run in contenders.items()
+                    },
                     lambda text: "customer 7" in text and '"truncated":true' not in text,
                     rounds=3 if "100,000" in title else 5,
                 )
-
-
-def _ask(run: Callable[[str], Any], sql: str, numbers: "itertools.count[int]") -> Any:
-    return run(sql.format(n=next(numbers)))
 
 
 def _langchain(url: str) -> Callable[[str], Any]:
