@@ -4,7 +4,6 @@ import asyncio
 import threading
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from time import monotonic
 from typing import Any, NamedTuple
 
 from skill_core.hosting import get_logger
@@ -18,8 +17,6 @@ RETRY_SECONDS = 0.5
 BEAT_SECONDS = 2.0
 # How long a commit waits for the calls that the last one woke, so that they stay one group.
 REGROUP_SECONDS = 0.005
-# How long work that nobody waits for holds out for some that somebody does, which would else queue behind its commit.
-LINGER_SECONDS = 0.001
 
 
 class Job(NamedTuple):
@@ -69,14 +66,12 @@ class Writer(threading.Thread):
         jobs = []
         with suppress(Empty):
             job = self._jobs.get(timeout=RETRY_SECONDS if self._owed else self._beat)
-            until = monotonic() + LINGER_SECONDS
             while job is not None:
                 if job.owed or not (job.waiter and job.waiter.done()):
                     jobs.append(job)
                 if len(jobs) >= MAX_BATCH:
                     break
-                until = 0 if job.waiter else until
-                job = self._jobs.get(timeout=max(0, until - monotonic()))
+                job = self._jobs.get_nowait()
             self._stopping = job is None
         return self._owed + jobs
 
@@ -105,8 +100,7 @@ class Writer(threading.Thread):
             # The loop may have closed meanwhile.
             with suppress(RuntimeError):
                 loop.call_soon_threadsafe(_wake, answers, woken := threading.Event())
-                if len(answers) > 1:
-                    woken.wait(REGROUP_SECONDS)
+                woken.wait(REGROUP_SECONDS)
 
 
 def _wake(answers: list[tuple[asyncio.Future[Any], Any]], woken: threading.Event) -> None:
