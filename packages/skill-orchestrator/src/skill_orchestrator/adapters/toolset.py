@@ -95,7 +95,7 @@ class Toolset:
     async def find(self, name: str, args: Any = None) -> tuple[Tool | None, Any]:
         """The tool that a call would run and its arguments, seen through `skills_call`. None if there is none."""
         catalog = self.orchestrator.catalog
-        if self._names is None:
+        if name not in self._called:
             await catalog.load()
         if self._names is not (names := derived(catalog, ToolNames)):
             self._names, self._called = names, {}

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, TypeVar
 from weakref import WeakKeyDictionary
 
+from msgspec import Raw
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.requests import Request
 from starlette.responses import Response
@@ -10,6 +11,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from skill_core import Caller, Forbidden, InvalidInput, Skill
+from skill_orchestrator.adapters.raw_json import members, write
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.policy.health import Readiness
 from skill_orchestrator.serve.asgi import CALLER
@@ -67,7 +69,7 @@ class _NotACall:
 class Lookups:
     def __init__(self, skills: Orchestrator) -> None:
         self._skills = skills
-        self._contracts = WeakKeyDictionary[Skill, bytes]()
+        self._contracts = WeakKeyDictionary[Skill, dict[str, Raw]]()
         self.routes = [
             Route("/skills", self.listing),
             Route("/skills/{name}", _NotACall()),
@@ -85,10 +87,10 @@ class Lookups:
             skills = [known[hit.name, hit.version] for hit in hits if (hit.name, hit.version) in known]
         else:
             skills = [one for one in skills if effect in (None, one.effect) and tag in (None, *one.tags)]
-        return reply(b'{"skills":[%b]}' % b",".join(map(self._entry, skills)))
+        return reply(write({"skills": [*map(self._entry, skills)]}))
 
     async def contract(self, request: Request) -> Response:
-        return reply(self._entry(await self._allowed(request)))
+        return reply(write(self._entry(await self._allowed(request))))
 
     async def health(self, request: Request) -> Response:
         readiness = await self._skills.readiness(await self._allowed(request))
@@ -103,7 +105,7 @@ class Lookups:
             raise refusal
         return skill
 
-    def _entry(self, skill: Skill) -> bytes:
-        if (text := self._contracts.get(skill)) is None:
-            text = self._contracts[skill] = skill.contract.model_dump_json().encode()[:-1]
-        return text + (b',"ready":false}' if self._skills.missing(skill) else b',"ready":true}')
+    def _entry(self, skill: Skill) -> dict[str, Any]:
+        if (contract := self._contracts.get(skill)) is None:
+            contract = self._contracts[skill] = members(skill.contract.model_dump_json())
+        return {**contract, "ready": not self._skills.missing(skill)}

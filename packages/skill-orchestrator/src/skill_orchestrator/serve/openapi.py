@@ -5,10 +5,12 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from msgspec import Raw
 from pydantic_core import to_json
 
 from skill_core import Caller, Skill
 from skill_core.hosting import Schema, subschemas
+from skill_orchestrator.adapters.raw_json import members, write
 from skill_orchestrator.adapters.tool import copied
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.serve.openapi_fixed import (
@@ -27,14 +29,10 @@ _ABOUT = "Call a skill by posting its arguments. A Request-Timeout header, in se
 
 
 class _Described(NamedTuple):
-    """As JSON members, so that a large catalog is joined and not written anew."""
+    """Kept as text, so that a large catalog is joined and not written anew."""
 
-    operation: bytes
-    schemas: bytes
-
-
-def _members(mapping: dict[str, Any]) -> bytes:
-    return to_json(mapping)[1:-1]
+    operation: dict[str, Raw]
+    schemas: dict[str, Raw]
 
 
 class OpenApi:
@@ -44,19 +42,17 @@ class OpenApi:
         self._info = {"title": "Skills", "description": _ABOUT, "version": version("skill-orchestrator")}
 
     async def document(self, caller: Caller, server: str) -> bytes:
-        paths, schemas = [], [_members(SCHEMAS)]
+        paths, schemas = dict[str, Any](), dict[str, Any](SCHEMAS)
         for skill in (await self._skills.offer(caller))[0]:
             if (described := self._described.get(skill)) is None:
                 described = self._described[skill] = _describe(skill)
             is_default = self._skills.current(caller, skill.name) is skill
             target = skill.name if is_default else f"{skill.name}@{skill.version}"
             id = skill.tool_name if is_default else f"{skill.tool_name}-v{skill.version.replace('.', '_')}"
-            head = f'"/skills/{target}":{{"post":{{"operationId":"{id}",'
-            paths.append(b"%b%b}}" % (head.encode(), described.operation))
-            schemas.append(described.schemas)
+            paths[f"/skills/{target}"] = {"post": {"operationId": id, **described.operation}}
+            schemas |= described.schemas
         top = {"openapi": "3.1.0", "info": self._info, "servers": [{"url": server}], "security": [{"bearer": []}]}
-        parts = _members(top), b",".join([*paths, _members(PATHS)]), _members(COMPONENTS), b",".join(schemas)
-        return b'{%b,"paths":{%b},"components":{%b,"schemas":{%b}}}' % parts
+        return write(top | {"paths": paths | PATHS, "components": COMPONENTS | {"schemas": schemas}})
 
 
 def _describe(skill: Skill) -> _Described:
@@ -78,7 +74,7 @@ def _describe(skill: Skill) -> _Described:
         "responses": {"200": {"description": "The skill's answer.", "content": content(result)}, **FAILURES},
     }
     schemas = _hoist(f"{name}-input", contract.input) | _hoist(f"{name}-output", contract.output)
-    return _Described(_members(operation), _members(schemas))
+    return _Described(members(to_json(operation)), members(to_json(schemas)))
 
 
 def _hoist(name: str, schema: Schema) -> dict[str, Schema]:
