@@ -10,12 +10,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from skill_core import Caller, Forbidden, InvalidInput, Skill
+from skill_core import Caller, InvalidInput, Skill
 from skill_orchestrator.adapters.raw_json import members, write
 from skill_orchestrator.orchestrator import Orchestrator
 from skill_orchestrator.policy.health import Readiness
 from skill_orchestrator.serve.asgi import CALLER
-from skill_orchestrator.serve.calls import asking
 from skill_orchestrator.serve.statuses import WrongMethod, refuse, reply
 from skill_orchestrator.serve.tokens import OBSERVE
 
@@ -100,10 +99,7 @@ class Lookups:
         return reply({"id": caller_of(request).id, "scopes": sorted(caller_of(request).scopes)})
 
     async def _allowed(self, request: Request) -> Skill:
-        skill = await self._skills.resolve(request.path_params["name"], asking(caller_of(request)))
-        if isinstance(refusal := self._skills.refusal(skill, caller_of(request)), Forbidden):
-            raise refusal
-        return skill
+        return await self._skills.allowed(request.path_params["name"], caller_of(request))
 
     def _entry(self, skill: Skill) -> dict[str, Any]:
         if (contract := self._contracts.get(skill)) is None:
