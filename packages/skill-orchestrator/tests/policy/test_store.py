@@ -100,6 +100,16 @@ async def test_a_known_key_is_answered_while_another_call_holds_its_lock(host, s
     assert ((await other.call("shop.edit", idempotency_key="late")).value.number, shop.most_inside) == (4, 1)
 
 
+@pytest.mark.parametrize("audit", [None, False])
+async def test_a_keyless_write_waits_for_the_lock_of_another_process(host, shop, store, audit):
+    skills, other = await host({"audit": audit}), await host({"audit": audit})
+    running = await shop.hold(skills, "shop.edit")
+    waiting = asyncio.create_task(other.call("shop.edit"))
+    assert (await other.call("shop.edit", timeout=0.1)).code == "timeout"
+    shop.go.set()
+    assert ([result.code for result in await asyncio.gather(running, waiting)], shop.most_inside) == (["ok", "ok"], 1)
+
+
 async def test_faulty_work_fails_alone(store):
     opened = Store(locate(store))
     works = [lambda tx: 1, lambda tx: tx.execute(schema.switches.insert(), {"pattern": None}), lambda tx: 3]
