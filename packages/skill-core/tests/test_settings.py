@@ -4,7 +4,7 @@ import pytest
 from people import NotFound, define, returning
 from pydantic import BaseModel, Field, SecretBytes, SecretStr, model_validator
 
-from skill_core import Runtime, SafeFolder, Settings, Use, resource, skills_home
+from skill_core import CommaSeparated, Runtime, SafeFolder, Settings, Use, resource, skills_home
 from skill_core.hosting import protect
 
 
@@ -147,3 +147,12 @@ async def test_a_safe_folder_overlaps_nothing_that_sets_the_rules(tmp_path, home
 def test_state_lives_in_the_users_data_folder_by_default(monkeypatch):
     monkeypatch.delenv("SKILLS_HOME")
     assert skills_home().name == "agent-skills"
+
+
+@pytest.mark.parametrize("typed", ["a b,c", " a b , c, ", '["a b", "c"]'])
+def test_a_list_may_be_typed_with_commas_or_as_json(typed, monkeypatch):
+    class Listed(Settings, env_prefix="SKILL_LISTED_"):
+        names: CommaSeparated[str]
+
+    monkeypatch.setenv("SKILL_LISTED_NAMES", typed)
+    assert Listed().names == Listed(names=["a b", "c"]).names == ["a b", "c"]

@@ -38,7 +38,7 @@ from skill_core._serialized import serialized
 from skill_core._skill import Skill, skills_in
 
 if TYPE_CHECKING:
-    from skill_core._settings_class import Settings
+    from skill_core._settings_class import CommaSeparated, Settings
 
 __all__ = [
     "ApprovalRequired",
@@ -46,6 +46,7 @@ __all__ = [
     "Caller",
     "CircuitOpen",
     "Code",
+    "CommaSeparated",
     "Context",
     "Contract",
     "DefinitionError",
@@ -88,8 +89,8 @@ __all__ = [
 if not TYPE_CHECKING:  # pragma: no branch - hidden from type checkers, which would then accept any name
 
     def __getattr__(name: str) -> Any:
-        if name != "Settings":
+        if name not in ("CommaSeparated", "Settings"):
             raise AttributeError(f"module 'skill_core' has no attribute {name!r}")
-        from skill_core._settings_class import Settings
+        from skill_core import _settings_class
 
-        return Settings
+        return getattr(_settings_class, name)

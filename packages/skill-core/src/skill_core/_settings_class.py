@@ -1,6 +1,12 @@
-"""The class of a skill's settings, apart so that pydantic-settings is imported only where it is used."""
+"""The types of a skill's settings, apart so that pydantic-settings is imported only where it is used."""
 
-from pydantic_settings import BaseSettings, SettingsConfigDict
+import json
+from typing import Annotated, TypeVar
+
+from pydantic import BeforeValidator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+Item = TypeVar("Item")
 
 
 class Settings(BaseSettings):
@@ -10,3 +16,13 @@ class Settings(BaseSettings):
     """
 
     model_config = SettingsConfigDict(env_ignore_empty=True, env_nested_delimiter="__", hide_input_in_errors=True)
+
+
+def _split(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.lstrip().startswith("[") else [*filter(None, map(str.strip, value.split(",")))]
+
+
+CommaSeparated = Annotated[list[Item], NoDecode, BeforeValidator(_split)]
+"""A list setting whose variable is written `a, b`, or as a JSON array."""
