@@ -1,13 +1,11 @@
 """Which models may be used, and how each provider is reached."""
 
-import json
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, HttpUrl, SecretStr, field_validator
-from pydantic_settings import NoDecode
+from pydantic import AfterValidator, Field, HttpUrl, SecretStr
 
-from skill_core import Settings
+from skill_core import CommaSeparated, Settings
 from skill_llm.models import MODEL_NAME
 
 
@@ -23,7 +21,7 @@ Key = Annotated[SecretStr, AfterValidator(_fit_for_a_header)]
 
 class LlmSettings(Settings):
     model: str = Field(pattern=MODEL_NAME, description='The default model, as "provider:name".')
-    allowed_models: Annotated[list[str], NoDecode] = Field(
+    allowed_models: CommaSeparated[str] = Field(
         [], description='Other models that a call may name; "*" matches any text.'
     )
     max_tokens: int = Field(4096, ge=1, description="The most tokens that one request may generate.")
@@ -38,10 +36,3 @@ class LlmSettings(Settings):
     ollama_url: HttpUrl = HttpUrl("http://127.0.0.1:11434/v1")
     compatible_api_key: Key | None = None
     compatible_url: HttpUrl | None = Field(None, description="The base URL of an OpenAI-compatible server.")
-
-    @field_validator("allowed_models", mode="before")
-    @classmethod
-    def _commas_or_json(cls, value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        return json.loads(value) if value.lstrip().startswith("[") else value.replace(",", " ").split()
