@@ -1,19 +1,17 @@
 """What the host configures. All else comes from the standard AWS variables and files."""
 
 import re
-from typing import Annotated
 
 from pydantic import Field, HttpUrl, field_validator
-from pydantic_settings import NoDecode
 
-from skill_core import SafeFolder, Settings
+from skill_core import CommaSeparated, SafeFolder, Settings
 from skill_s3.models import BUCKET
 
 
 class S3Settings(Settings):
     """Which objects are reachable, and where the service is."""
 
-    allow: Annotated[list[str], NoDecode] = Field(
+    allow: CommaSeparated[str] = Field(
         min_length=1, description="The only reachable places: `bucket` or `bucket/prefix/`, comma-separated."
     )
     endpoint_url: HttpUrl | None = Field(
@@ -21,11 +19,6 @@ class S3Settings(Settings):
     )
     region: str | None = Field(default=None, description="Overrides AWS_REGION.")
     profile: str | None = Field(default=None, description="Overrides AWS_PROFILE.")
-
-    @field_validator("allow", mode="before")
-    @classmethod
-    def _split(cls, value: object) -> object:
-        return [entry for entry in value.split(",") if entry.strip()] if isinstance(value, str) else value
 
     @field_validator("allow")
     @classmethod
