@@ -4,10 +4,9 @@ import tempfile
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import ByteSize, Field, SecretStr, field_validator, model_validator
-from pydantic_settings import NoDecode
+from pydantic import ByteSize, Field, SecretStr, model_validator
 
-from skill_core import SafeFolder, Settings
+from skill_core import CommaSeparated, SafeFolder, Settings
 from skill_shell.models import check_variables
 
 MIB = 1 << 20
@@ -16,7 +15,7 @@ MIB = 1 << 20
 class ShellSettings(Settings):
     """What commands may reach and use."""
 
-    read_only: Annotated[list[SafeFolder], NoDecode] = Field(
+    read_only: CommaSeparated[SafeFolder] = Field(
         default=[], description="Folders that commands may read, comma-separated."
     )
     workspace: SafeFolder | None = Field(
@@ -38,11 +37,6 @@ class ShellSettings(Settings):
     max_processes: int = Field(default=256, ge=4, description="Processes and threads of one command.")
     # A running command holds ten descriptors, and the usual limit is 1,024.
     concurrency: int = Field(default=50, ge=1, description="Commands that run at once; others wait.")
-
-    @field_validator("read_only", mode="before")
-    @classmethod
-    def _split(cls, value: object) -> object:
-        return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
     @property
     def variables(self) -> dict[str, str]:
