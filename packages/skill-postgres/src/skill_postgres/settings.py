@@ -1,11 +1,8 @@
 """Settings, read from `SKILL_POSTGRES_*`."""
 
-from typing import Annotated
+from pydantic import Field, SecretStr
 
-from pydantic import Field, SecretStr, field_validator
-from pydantic_settings import NoDecode
-
-from skill_core import Model, Settings
+from skill_core import CommaSeparated, Model, Settings
 
 MAX_RESULT_BYTES = 64 * 2**20
 
@@ -23,14 +20,9 @@ class PostgresSettings(Settings):
     url: SecretStr = Field(description="The default database, as postgresql://user:password@host/name.")
     write_url: SecretStr | None = Field(None, description="Turns postgres.execute on for the default database.")
     databases: dict[str, DatabaseUrls] = Field({}, description="More databases, by name.")
-    trusted: Annotated[list[str], NoDecode] = Field(
+    trusted: CommaSeparated[str] = Field(
         [], description="Functions, views and foreign tables that a query may use unchecked, comma-separated."
     )
     max_cell_chars: int = Field(50_000, ge=100, le=MAX_RESULT_BYTES, description="Longer values are cut.")
     max_bytes: int = Field(4 * 2**20, ge=1000, le=MAX_RESULT_BYTES, description="Most JSON in one result's rows.")
     pool_size: int = Field(8, ge=1, description="Most connections to each URL.")
-
-    @field_validator("trusted", mode="before")
-    @classmethod
-    def _split(cls, value: object) -> object:
-        return value.replace(",", " ").split() if isinstance(value, str) else value
