@@ -40,6 +40,8 @@ async def race(
         for name, run in contenders.items():
             gc.collect()
             samples[name].append(await _turn(run, repeats[name], clock))
+            # A cold start would otherwise leave a contender with short turns throughout.
+            repeats[name] = max(1, round(seconds / max(min(samples[name]), 1e-7)))
 
     medians = {name: statistics.median(times) for name, times in samples.items()}
     ours = next(iter(medians.values()))

@@ -102,9 +102,6 @@ async def _calls(title: str, wires: dict[str, Wire], sizes: tuple[int, ...]) -> 
             who: wire.prepare("tools/call", name="shop_total3", arguments={"lines": lines})
             for who, wire in wires.items()
         }
-        # A server that has stood idle is slow at first, and would be given too few calls a turn.
-        for call in [*calls.values()] * (200 // size):
-            call()
         await race(f"{title}, {size:,} lines in and out", calls, partial(_gives, expected), seconds=0.06)
 
 
