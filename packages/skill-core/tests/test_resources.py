@@ -178,6 +178,8 @@ async def test_health_reports_each_kind_of_trouble_and_shares_checks():
         assert await runtime.health(checked_by(None)) == []
         assert [error.code for error in await runtime.health(checked_by(busy))] == ["people.busy"]
         assert [error.code for error in await runtime.health(checked_by(hangs), timeout=0.05)] == ["timeout"]
+        hidden = checked_by(lambda value: hangs(value))
+        assert [error.code for error in await runtime.health(hidden, timeout=0.05)] == ["timeout"]
         (error,) = await runtime.health(checked_by(lambda value: False))
         assert "returned False" in str(error.__cause__)
 

@@ -1,15 +1,13 @@
 """Check one shared resource within a time limit."""
 
 import asyncio
-import inspect
 import sys
-from functools import partial
 from typing import Any
 
 from skill_core._errors import TimedOut
 from skill_core._resource import Resource
 from skill_core._supplies import Supplies
-from skill_core._threads import in_thread
+from skill_core._threads import call_back
 
 _STEPS = 20
 
@@ -37,10 +35,7 @@ async def check(supplies: Supplies, resource: Resource[Any], timeout: float) -> 
 async def _verdict(supplies: Supplies, resource: Resource[Any]) -> BaseException | None:
     try:
         value = await supplies.shared(resource)
-        if inspect.iscoroutinefunction(resource.check):
-            verdict = await resource.check(value)
-        else:
-            verdict = resource.check and await in_thread(partial(resource.check, value))
+        verdict = resource.check and await call_back(resource.check, value)
     except TimeoutError:
         return TimedOut(f"{resource.name} did not answer in time.")
     except (Exception, SystemExit) as raised:

@@ -6,6 +6,7 @@ threads starve every other call.
 
 import asyncio
 import contextvars
+import inspect
 import os
 import threading
 from collections.abc import Callable, Coroutine
@@ -97,6 +98,13 @@ async def in_thread(function: Callable[[], T]) -> T:
     """Run a function on a daemon thread."""
     value: T = await Job(function).result()
     return value
+
+
+async def call_back(function: Callable[[T], Any], argument: T) -> Any:
+    """What a user's function gives. A plain one runs on a thread and, like a lambda, may still return an awaitable."""
+    plain = not inspect.iscoroutinefunction(function)
+    answer = await in_thread(lambda: function(argument)) if plain else function(argument)
+    return await answer if inspect.isawaitable(answer) else answer
 
 
 def block_on(coroutine: Coroutine[Any, Any, T], loop: asyncio.AbstractEventLoop | None = None) -> T:

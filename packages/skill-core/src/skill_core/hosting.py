@@ -14,7 +14,7 @@ from skill_core._observe import Observer
 from skill_core._runtime import Route
 from skill_core._schema import Schema, branches, checker, child, follow, reading, subschemas
 from skill_core._secrets import scrub, scrub_data
-from skill_core._threads import block_on, in_thread
+from skill_core._threads import block_on, call_back, in_thread
 
 __all__ = [
     "BUILT_IN",
@@ -34,6 +34,7 @@ __all__ = [
     "Setting",
     "block_on",
     "branches",
+    "call_back",
     "call_of",
     "check_identity",
     "checker",

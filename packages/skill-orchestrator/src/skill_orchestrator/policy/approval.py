@@ -1,7 +1,6 @@
 """A person agrees to a call before it runs."""
 
 import asyncio
-import inspect
 import json
 from collections.abc import Awaitable, Callable
 from time import monotonic
@@ -10,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from skill_core import ApprovalRequired, Caller, Forbidden, InvalidInput, RateLimited, Result, Skill, SkillError
-from skill_core.hosting import Call, Handler, get_logger, in_thread
+from skill_core.hosting import Call, Handler, call_back, get_logger
 from skill_orchestrator.policy.access import APPROVE
 from skill_orchestrator.policy.operator import operator
 from skill_orchestrator.policy.rules import Policy, is_workflow, needs_approval
@@ -112,9 +111,7 @@ async def _consult(approver: Approver, request: ApprovalRequest, call: Call) -> 
     unhurried, began = all(is_workflow(one.skill) for one in ancestors(call)) and call.timeout is None, monotonic()
     try:
         async with asyncio.timeout(THINKING_SECONDS if unhurried else call.remaining):
-            plain = not inspect.iscoroutinefunction(approver)
-            answer = await in_thread(lambda: approver(request)) if plain else approver(request)
-            verdict = await answer if inspect.isawaitable(answer) else answer
+            verdict = await call_back(approver, request)
     except TimeoutError:
         return None
     except Exception:
