@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from skill_core._schema import Schema, branches, child, subschemas
+from skill_core._schema import Schema, branches, replace_in, subschemas
 
 # A float keeps any 15 digits.
 _LONG = re.compile(rb"[0-9][0-9.]{16}")
@@ -40,17 +40,12 @@ def takes_digits(root: Schema) -> bool:
 
 def read_for(root: Schema, text: str | bytes) -> Any:
     """As `from_json`, but a number that a float would round becomes a string where the schema takes either."""
+    data = where_digits_matter(text)
+    return from_json(text) if data is None else replace_in(data, root, Decimal, _as_taken)
 
-    def visit(value: Any, schemas: list[Any]) -> Any:
-        options = [*{id(branch): branch for schema in schemas for branch in branches(schema, root)}.values()]
-        if isinstance(value, Decimal):
-            return f"{value:f}" if _is_number_or_string(options) else float(value)
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(item, dict | list | Decimal):
-                value[key] = visit(item, [child(option, key) for option in options])
-        return value
 
-    return from_json(text) if (data := where_digits_matter(text)) is None else visit(data, [root])
+def _as_taken(number: Decimal, options: list[Schema]) -> str | float:
+    return f"{number:f}" if _is_number_or_string(options) else float(number)
 
 
 def _is_number_or_string(options: list[Schema]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
+from urllib.parse import unquote
 
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
@@ -47,12 +48,21 @@ def publish(adapter: TypeAdapter[Any], mode: Literal["validation", "serializatio
     return root
 
 
-def follow(reference: str, root: Schema) -> Any:
-    """What a local `$ref` points to. One that leads nowhere allows anything."""
-    node: Any = root
-    for part in reference.split("/")[1:]:
-        node = node.get(part.replace("~1", "/").replace("~0", "~"), {}) if isinstance(node, dict) else {}
+def pointed_at(reference: str, root: Any) -> Any:
+    """What a local `$ref` points to. None if it leads nowhere."""
+    start, *steps = unquote(reference).split("/")
+    node = root if start == "#" else None
+    try:
+        for step in steps:
+            node = node[int(step) if isinstance(node, list) else step.replace("~1", "/").replace("~0", "~")]
+    except (LookupError, TypeError, ValueError):
+        return None
     return node
+
+
+def follow(reference: str, root: Schema) -> Any:
+    """The schema behind a `$ref`. One that leads nowhere allows anything."""
+    return {} if (node := pointed_at(reference, root)) is None else node
 
 
 def branches(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> Iterator[Schema]:
@@ -90,6 +100,22 @@ def child(branch: Schema, key: str | int) -> Any:
         return branch.get("properties", {}).get(key, branch.get("additionalProperties", {}))
     prefix = branch.get("prefixItems", ())
     return prefix[key] if key < len(prefix) else branch.get("items", {})
+
+
+def replace_in(data: Any, root: Schema, kind: type, replace: Callable[[Any, list[Schema]], Any]) -> Any:
+    """Change parsed JSON in place: `replace` gets each value of this `kind`, with the alternatives that describe it."""
+    visited = dict, list, kind
+
+    def visit(value: Any, schemas: list[Any]) -> Any:
+        options = [*{id(branch): branch for schema in schemas for branch in branches(schema, root)}.values()]
+        if isinstance(value, kind) and (other := replace(value, options)) is not value:
+            return other
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(item, visited):
+                value[key] = visit(item, [child(option, key) for option in options])
+        return value
+
+    return visit(data, [root]) if isinstance(data, visited) else data
 
 
 def checker(schema: Schema, *, formats: bool = False, **keywords: Any) -> Any:

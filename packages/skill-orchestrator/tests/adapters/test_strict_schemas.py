@@ -10,7 +10,8 @@ from offered_skills import Address, Cat, Colour, Dog, Profile, Tree, get, relay,
 
 from skill_core.hosting import subschemas
 from skill_orchestrator import Orchestrator, Provider
-from skill_orchestrator.adapters.formats.openai_strict import restore, strict_schema
+from skill_orchestrator.adapters.formats.openai_restore import restore
+from skill_orchestrator.adapters.formats.openai_strict import strict_schema
 from skill_orchestrator.adapters.tool import Tool
 
 SHARED = {"type", "description", "properties", "required", "additionalProperties", "items", "anyOf", "enum", "format"}
@@ -154,6 +155,13 @@ async def test_a_foreign_schema_is_brought_into_the_strict_subset():
     assert [option["type"] for option in c] == ["string", "integer", "null"]
     restored = restore(Tool("a_b", foreign, foreign), '{"a": {"set_to_null": true}, "b": null, "c": 1}')
     assert json.loads(restored) == {"a": None, "c": 1}
+
+
+@pytest.mark.parametrize("reference", ["#/properties/a/anyOf/0", "#/definitions/Post%20code"])
+async def test_a_reference_into_a_list_or_with_an_escaped_name_keeps_its_type(reference):
+    fields = record(a={"anyOf": [NUMBER, STRING]}, b={"$ref": reference}) | {"definitions": {"Post code": NUMBER}}
+    [tools] = await define("gemini", relay("a.b", input=fields))
+    assert list(tools["functionDeclarations"][0]["parametersJsonSchema"]["$defs"].values()) == [NUMBER]
 
 
 async def test_a_union_at_the_root_is_put_into_words():

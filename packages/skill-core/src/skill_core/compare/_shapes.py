@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
+
+from skill_core._schema import pointed_at
 
 Node = dict[str, Any]
 Schema = Node | bool
@@ -106,16 +107,7 @@ class Document:
 
     def _target(self, reference: str) -> Schema:
         if reference not in self._targets:
-            start, *steps = unquote(reference).split("/")
-            target: Any = self._root if start == "#" else None
-            try:
-                for step in steps:
-                    target = target[
-                        int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")
-                    ]
-            except (LookupError, TypeError):
-                target = None
-            if target is None:
+            if (target := pointed_at(reference, self._root)) is None:
                 raise Incomparable(f"refers to {reference}, which it does not hold")
             self._targets[reference] = target
         return self._targets[reference]

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from skill_core import File, Result, Success
-from skill_core.hosting import Schema, branches, child
+from skill_core.hosting import Schema, replace_in
 
 # Room for the notice that ends a cut text, and for something before it.
 SHORTEST_CAP = 300
@@ -37,20 +37,13 @@ def capped(result: Result, whole: bytes, cap: int) -> str:
 
 
 def _without_files(result: Success, files: list[File]) -> Any:
-    root = result.call.skill.output.schema
+    def outline(value: dict[str, Any], options: list[Schema]) -> dict[str, Any]:
+        if (file := _as_file(value, options)) is None:
+            return value
+        files.append(file)
+        return {key: item for key, item in value.items() if key != "data"} | {"bytes": len(file.data)}
 
-    def visit(value: Any, schemas: list[Any]) -> Any:
-        options = [*{id(branch): branch for schema in schemas for branch in branches(schema, root)}.values()]
-        if isinstance(value, dict) and (file := _as_file(value, options)):
-            files.append(file)
-            return {key: item for key, item in value.items() if key != "data"} | {"bytes": len(file.data)}
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(item, dict | list):
-                value[key] = visit(item, [child(option, key) for option in options])
-        return value
-
-    data = result.data
-    return visit(data, [root]) if isinstance(data, dict | list) else data
+    return replace_in(result.data, result.call.skill.output.schema, dict, outline)
 
 
 def _as_file(value: dict[str, Any], options: list[Schema]) -> File | None:
