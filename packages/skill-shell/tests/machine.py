@@ -78,10 +78,15 @@ def new_mark():
 
 
 def sleeping(mark):
+    return processes(lambda line: line == f"sleep\0{mark}\0")
+
+
+def processes(fits):
+    """Those whose command line fits."""
     found = []
     for entry in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            if (entry / "cmdline").read_bytes() == os.fsencode(f"sleep\0{mark}\0"):
+            if fits(os.fsdecode((entry / "cmdline").read_bytes())):
                 found.append(int(entry.name))
     return found
 

@@ -1,6 +1,8 @@
 import asyncio
 import os
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -50,6 +52,22 @@ async def test_large_input_flows_while_output_does(own_box):
 async def test_a_command_may_ignore_its_input_and_close_its_output(own_box):
     done = await own_box.run("exec <&- >&- 2>&-; sleep 0.05; exit 4", stdin="x" * 1_000_000)
     assert done.exit_code == 4
+
+
+def test_a_host_that_heeds_sigpipe_outlives_its_calls(sandbox):
+    code = """
+import signal, skill_shell
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+for _ in range(3):
+    done = skill_shell.run.blocking(command="exec <&-; yes | sleep 0.02; exit $PIPESTATUS", stdin="x" * 1_000_000)
+    print(done.value.exit_code)
+"""
+    env = os.environ | {"SKILL_SHELL_SANDBOX": sandbox}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env).split() == [b"141"] * 3
+
+
+async def test_a_command_starts_with_no_trace_of_its_orders(own_box):
+    assert (await own_box.exec('echo "$_ $0 $# $?"', secrets={"TOKEN": "it's secret"})).stdout == "bash bash 0 0\n"
 
 
 async def test_the_largest_command_and_variable_are_accepted(own_box):

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from machine import Box, new_mark, sleeping
+from machine import Box, eventually, new_mark, processes, sleeping
 
 from skill_core import Runtime
 from skill_shell import Shell, ShellSettings, execute, launcher, run, watchdog
@@ -108,6 +108,17 @@ async def test_a_command_that_reached_one_sandbox_is_never_given_to_the_other(fo
     async with Runtime(settings={"shell": {"workspace": str(folder)}}) as runtime:
         done = await runtime.call(execute, {"command": ":"})
     assert (done.error.code, (folder / "log").read_text()) == ("shell.sandbox_failed", "ran\n")
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
+def test_a_host_that_is_killed_as_bubblewrap_starts_leaves_no_process(sandbox, folder):
+    script = f'kill -9 $PPID; sleep 0.2; {shutil.which("bwrap")} "$@"; echo $? > {folder}/status'
+    (folder / "bwrap").write_text(f"#!/bin/bash\n{script}\n")
+    (folder / "bwrap").chmod(0o755)
+    env = os.environ | {"PATH": f"{folder}:{os.environ['PATH']}", "SKILL_SHELL_READ_ONLY": str(folder)}
+    subprocess.run([sys.executable, "-c", "import skill_shell; skill_shell.run.blocking(command=':')"], env=env)
+    assert eventually((folder / "status").exists)
+    assert eventually(lambda: not processes(lambda line: f"--ro-bind\0{folder}\0" in line))
 
 
 async def test_a_lower_limit_on_the_host_is_kept(landlock, monkeypatch):

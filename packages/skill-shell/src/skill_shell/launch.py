@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from importlib import import_module
 
 from skill_shell import runner
@@ -22,12 +22,15 @@ class Launch:
     def __init__(self, sandbox: str, grant: Grant) -> None:
         # Late, because the sandboxes' libraries exist on Linux alone.
         start = import_module(f"skill_shell.sandboxes.{sandbox}").start
-        heard, self._bell = pipe(ExitStack())
+        ends = ExitStack()
+        heard, self._bell = pipe(ends)
         self.handover = runner.Handover(heard)
         outcome: Future[Outcome] = Future()
         self.ended = asyncio.wrap_future(outcome)
         # A sandbox that is ended early fails to start, and asyncio would log that nobody looked at the failure.
         self.ended.add_done_callback(asyncio.Future.exception)
+        # Both ends close together, since ringing with nobody to hear would kill a host that heeds SIGPIPE.
+        self.ended.add_done_callback(lambda _: ends.close())
         # A thread of its own, since a sandbox changes the thread that starts it.
         threading.Thread(None, self._work, "skill-shell", (start, grant, outcome), daemon=True).start()
 
@@ -45,18 +48,16 @@ class Launch:
                 await asyncio.wait([self.ended], timeout=PATIENCE_SECONDS)
 
     def end(self) -> None:
-        # Closing alone would go unheard while a fork of the host holds a copy of the pipe.
-        with self._bell:
-            self._ring()
+        # Closing the pipe would go unheard while a fork of the host holds a copy of it.
+        self._ring()
 
     def _ring(self) -> None:
-        with suppress(BrokenPipeError):
+        if not self.ended.done():
             self._bell.write(b".")
 
     def _work(self, start: Sandbox, grant: Grant, outcome: Future[Outcome]) -> None:
         try:
-            with self.handover.bell:
-                result = runner.run(start, grant, self.handover)
+            result = runner.run(start, grant, self.handover)
         except Exception as error:
             outcome.set_exception(error)
         else:

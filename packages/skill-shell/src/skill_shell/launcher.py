@@ -9,6 +9,7 @@ import os
 import resource
 import shlex
 import shutil
+import sys
 from functools import cache
 
 from skill_core import NotConfigured
@@ -30,7 +31,9 @@ def system_program(name: str) -> str:
 def arguments(orders_fd: int) -> list[str]:
     """The launcher's command line. It prints one byte first, which tells that the sandbox works."""
     # Bash's `read` would take the orders a byte at a time.
-    script = f'printf .; eval "$(</dev/fd/{orders_fd})"; eval -- "$_command"'
+    # Some Linux hosts have no /dev/fd. The `:` takes the orders, and so the secrets, out of `$_`.
+    folder = "/proc/self/fd" if sys.platform == "linux" else "/dev/fd"
+    script = f'printf .; eval "$(<{folder}/{orders_fd})"; : bash; eval -- "$_command"'
     return [system_program("bash"), "--norc", "-c", script, "bash"]
 
 

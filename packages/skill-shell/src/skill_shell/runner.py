@@ -1,6 +1,7 @@
 """Run one command to its end on the calling thread: feed it, read it, watch it, and leave nothing of it running."""
 
 import select
+import signal
 import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -55,6 +56,8 @@ def run(sandbox: Sandbox, grant: Grant, handover: Handover) -> Outcome:
         command_line = launcher.arguments(their_orders.fileno())
         try:
             with sandbox(grant, spawn) as running:
+                # A command need not read its input. Blocked any sooner, the signal would be blocked for it too.
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
                 endings = handover.bell.fileno(), running.exited
                 for fd in (*endings, *running.questions):
                     streams.poll.register(fd, select.POLLIN)

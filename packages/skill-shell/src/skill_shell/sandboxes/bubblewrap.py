@@ -8,6 +8,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from io import FileIO
 from pathlib import Path
 from subprocess import Popen
 
@@ -37,8 +38,9 @@ def start(grant: Grant, spawn: Spawn) -> Iterator[Running]:
         (report, their_report), (their_rules, rules) = pipe(stack), pipe(stack)
         with rules:
             rules.write(syscalls.for_bubblewrap(root=os.geteuid() == 0))
-        with their_report, their_rules:
-            fds = [their_report.fileno(), their_rules.fileno()]
+        # Were the host its only reader, and died now, bubblewrap would die of the write and leave its child waiting.
+        with their_report, their_rules, FileIO(f"/proc/self/fd/{their_report.fileno()}", "r+") as unbreakable:
+            fds = [unbreakable.fileno(), their_rules.fileno()]
             prefix = [program, "--info-fd", str(fds[0]), "--seccomp", str(fds[1]), *_options(grant), "--"]
             process = stack.enter_context(spawn(prefix, fds, True))
         stack.callback(process.kill)
