@@ -77,9 +77,19 @@ class Contract(_Part):
     touches: str | None = None
     deprecated: Deprecation | None = None
 
+    @property
+    def release(self) -> tuple[int, ...]:
+        """The version as numbers, to sort by."""
+        return tuple(map(int, self.version.split(".")))
+
+    @property
+    def pin(self) -> str:
+        """`name@major`."""
+        return f"{self.name}@{self.version.partition('.')[0]}"
+
 
 def dump_contracts(contracts: Iterable[Contract]) -> str:
     """The text of a `contracts.json`: the same contracts always give the same bytes."""
-    ordered = sorted(contracts, key=lambda contract: (contract.name, [*map(int, contract.version.split("."))]))
+    ordered = sorted(contracts, key=lambda contract: (contract.name, contract.release))
     document = {"format": FORMAT, "skills": [contract.model_dump(mode="json") for contract in ordered]}
     return json.dumps(document, indent=2, sort_keys=True, ensure_ascii=False) + "\n"

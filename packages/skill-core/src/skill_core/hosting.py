@@ -4,6 +4,7 @@ from skill_core._call import LOCAL, Applied, Call, Handler, Progress
 from skill_core._collector import collector_paused
 from skill_core._context import call_of
 from skill_core._contract import FORMAT, ErrorContract, Requirements, Setting, dump_contracts
+from skill_core._effect import hinted_effect
 from skill_core._errors import BUILT_IN, internal
 from skill_core._exact import read_exactly
 from skill_core._fingerprint import fingerprint
@@ -45,6 +46,7 @@ __all__ = [
     "fingerprint",
     "follow",
     "get_logger",
+    "hinted_effect",
     "in_thread",
     "internal",
     "protect",

@@ -37,7 +37,7 @@ def _kept(was: Contract, now: Contract) -> tuple[list[Finding], bool]:
     found = list(findings(was, now))
     if isinstance(was, Unversioned) or isinstance(now, Unversioned):
         return found, True
-    old, new = _number(was), _number(now)
+    old, new = was.release, now.release
     enough = {Bump.NONE: new >= old, Bump.PATCH: new > old, Bump.MINOR: new[1] > old[1], Bump.MAJOR: False}
     ok = enough[_bump(found)]
     moved = f"The version went from {was.version} to {now.version}."
@@ -58,13 +58,9 @@ def _removed(skill: str, was: Contract, heir: Contract | None) -> list[Finding]:
 def _by_major(contracts: Iterable[Contract]) -> dict[str, dict[int, Contract]]:
     """The contract that each `name@major` resolves to: the highest."""
     names: dict[str, dict[int, Contract]] = {}
-    for contract in sorted(contracts, key=_number):
-        names.setdefault(contract.name, {})[_number(contract)[0]] = contract
+    for contract in sorted(contracts, key=lambda contract: contract.release):
+        names.setdefault(contract.name, {})[contract.release[0]] = contract
     return names
-
-
-def _number(contract: Contract) -> list[int]:
-    return [*map(int, contract.version.split("."))]
 
 
 def _shown(contract: Contract | None) -> str | None:

@@ -10,7 +10,7 @@ from pydantic import AliasChoices, AliasGenerator, BaseModel, ConfigDict, Valida
 from pydantic.alias_generators import to_camel
 
 from skill_core._contract import FORMAT, Contract
-from skill_core._effect import Effect
+from skill_core._effect import hinted_effect
 
 _OPENING = re.compile(r"\ufeff?\s*[{\[]")
 _VERSION = re.compile(r"[0-9]{1,18}(\.[0-9]{1,18}){2}")
@@ -37,13 +37,6 @@ class _Hints(_Mcp):
     destructive_hint: bool | None = None
     idempotent_hint: bool | None = None
 
-    def effect(self) -> Effect:
-        if self.read_only_hint:
-            return Effect.READ
-        if self.destructive_hint is not False:  # the protocol's default
-            return Effect.DESTRUCTIVE
-        return Effect.IDEMPOTENT if self.idempotent_hint else Effect.WRITE
-
 
 class _Tool(_Mcp):
     name: str
@@ -57,7 +50,7 @@ class _Tool(_Mcp):
         return Unversioned(
             name=self.name,
             description="\n".join(filter(None, (self.title, self.description))),
-            effect=(self.annotations or _Hints()).effect(),
+            effect=hinted_effect({to_camel(name): hint for name, hint in self.annotations or ()}),
             input=self.input_schema,
             output=self.output_schema or {},
         )

@@ -21,13 +21,9 @@ def read_lock(path: Path) -> list[Contract]:
     return load(path)
 
 
-def major(contract: Contract) -> int:
-    return int(contract.version.partition(".")[0])
-
-
 def pins_of(locked: Sequence[Contract]) -> dict[str, int]:
     """The major version that each unpinned name stands for."""
-    return {contract.name: major(contract) for contract in sorted(locked, key=major)}
+    return {contract.name: contract.release[0] for contract in sorted(locked, key=lambda one: one.release)}
 
 
 def check_lock(locked: Sequence[Contract], installed: Iterable[Skill]) -> "Report":
@@ -36,5 +32,5 @@ def check_lock(locked: Sequence[Contract], installed: Iterable[Skill]) -> "Repor
 
     ordered = sorted(installed, key=lambda skill: skill.release)
     newest = {skill.name: skill for skill in ordered} | {skill.pin: skill for skill in ordered}
-    found = (newest.get(f"{contract.name}@{major(contract)}") or newest.get(contract.name) for contract in locked)
+    found = (newest.get(contract.pin) or newest.get(contract.name) for contract in locked)
     return diff(locked, [skill.contract for skill in dict.fromkeys(found) if skill])

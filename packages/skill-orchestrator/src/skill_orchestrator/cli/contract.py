@@ -7,7 +7,7 @@ import click
 from skill_core import Contract
 from skill_core.compare import Report, UnreadableContracts, diff, load
 from skill_core.hosting import dump_contracts
-from skill_orchestrator.catalog.lock import LOCK_FILE, check_lock, major
+from skill_orchestrator.catalog.lock import LOCK_FILE, check_lock
 from skill_orchestrator.cli.names import fitting, select
 from skill_orchestrator.cli.session import Session, command
 from skill_orchestrator.host.config import ConfigError
@@ -68,7 +68,7 @@ async def lock(session: Session, names: tuple[str, ...], check: bool) -> int:
             report = check_lock(before, installed)
             advice = "This would break your calls. Install the locked version, or adapt and run `skills lock NAME`."
             return _show(session, report, advice if report.breaking else "The installed skills fit the lock.")
-        chosen = await select(skills, names or [f"{old.name}@{major(old)}" for old in before] or "*")
+        chosen = await select(skills, names or [old.pin for old in before] or "*")
     pinned: dict[str, Contract] = {old.name: old for old in before}
     pinned |= {skill.name: skill.contract for skill in sorted(chosen, key=lambda skill: skill.release)}
     draft = path.with_suffix(".lock.new")

@@ -32,7 +32,7 @@ _RULES = {
 def reference_pages(contracts: Iterable[Contract], commands: str | None = None) -> dict[str, str]:
     """By file name."""
     groups: dict[str, list[Contract]] = {}
-    for contract in sorted(contracts, key=lambda one: (one.name, [-int(n) for n in one.version.split(".")])):
+    for contract in sorted(contracts, key=lambda one: (one.name, [-number for number in one.release])):
         groups.setdefault(contract.name.partition(".")[0], []).append(contract)
     pages = {f"{namespace}.md": page(_namespace(namespace, group)) for namespace, group in groups.items()}
     rows = [

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from skill_core import Contract, DefinitionError, Effect, File
-from skill_core.hosting import ErrorContract, Schema, check_identity, checker
+from skill_core.hosting import ErrorContract, Schema, check_identity, checker, hinted_effect
 from skill_orchestrator.adapters.mcp_meta import CONTRACT, MAX_MESSAGE_BYTES
 from skill_orchestrator.adapters.mount.config import Mount
 
@@ -126,8 +126,7 @@ def _own(namespace: str, data: Any, effect: Effect | None, trusted: bool) -> Rem
     if not 0 < contract.timeout < float("inf"):
         raise Unusable("Its timeout is not a number of seconds.")
     # The pin means the same skill even after the server has gained a newer major version.
-    pin = f"{contract.name}@{contract.version.partition('.')[0]}"
-    return Remote(contract.model_copy(update=changes), pin, contract.name)
+    return Remote(contract.model_copy(update=changes), contract.pin, contract.name)
 
 
 def _foreign(namespace: str, tool: dict[str, Any], effect: Effect | None, trusted: bool) -> Remote:
@@ -136,7 +135,7 @@ def _foreign(namespace: str, tool: dict[str, Any], effect: Effect | None, truste
     contract = Contract(
         name=f"{namespace}.{'_'.join(filter(None, words))}",
         description=tool.get("description") or tool.get("title") or "",
-        effect=effect or (_hinted(tool.get("annotations") or {}) if trusted else Effect.DESTRUCTIVE),
+        effect=effect or (hinted_effect(tool.get("annotations") or {}) if trusted else Effect.DESTRUCTIVE),
         input=tool["inputSchema"],
         output=_with_room_for_files(tool.get("outputSchema") or _UNSTRUCTURED),
         errors=(
@@ -152,11 +151,3 @@ def _with_room_for_files(schema: Schema) -> Schema:
     if schema.get("additionalProperties", True) is True:
         return schema
     return schema | {"properties": (schema.get("properties") or {}) | {EXTRA_FILES: _FILES}}
-
-
-def _hinted(hints: dict[str, Any]) -> Effect:
-    if hints.get("readOnlyHint") is True:
-        return Effect.READ
-    if hints.get("destructiveHint") is not False:
-        return Effect.DESTRUCTIVE
-    return Effect.IDEMPOTENT if hints.get("idempotentHint") is True else Effect.WRITE
