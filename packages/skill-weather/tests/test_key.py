@@ -23,6 +23,12 @@ async def test_the_key_reaches_both_endpoints(keyed, server):
     assert [request.query["apikey"] for request in server.requests] == [server.key] * 2
 
 
+async def test_a_key_may_end_with_the_line_break_of_its_file(server):
+    server.key = "key-from-a-file"
+    async with Runtime(settings={"weather": server.settings | {"api_key": f"{server.key}\r\n"}}) as runtime:
+        assert (await runtime.call(forecast, {"city": "Oslo"})).ok
+
+
 @pytest.mark.parametrize("fault", ["quoted", "quoted at the cut", "server fault", "dropped", "garbled"])
 async def test_the_key_is_in_no_result_log_or_repr(fault, keyed, server, caplog):
     caplog.set_level(logging.DEBUG)

@@ -1,22 +1,17 @@
 """Open-Meteo's two endpoints."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
-from textwrap import shorten
+from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlencode
 
-from pydantic import BaseModel, ValidationError
-
-from skill_core import SkillError, add_secret, resource
-from skill_weather.errors import PlaceNotFound, RateLimited, Rejected, Unauthorised, Unavailable
+from skill_core import add_secret, resource
+from skill_weather.errors import Unavailable
+from skill_weather.failures import classify, not_found, reading
 from skill_weather.models import Forecast, Place, Units, UnitSystem
 from skill_weather.replies import VARIABLES, ForecastReply, SearchReply
 from skill_weather.settings import WeatherSettings
 
 if TYPE_CHECKING:
-    import httpx
-
     from skill_core.http import HttpClient
 
 PLACES_CREDIT = "Places by GeoNames (https://www.geonames.org/) via Open-Meteo.com (https://open-meteo.com/), CC BY 4.0"
@@ -46,7 +41,7 @@ class _Endpoint:
 class OpenMeteo:
     def __init__(self, http: "HttpClient", settings: WeatherSettings) -> None:
         self._http = http
-        key = {"apikey": settings.api_key.get_secret_value()} if settings.api_key else {}
+        key = {"apikey": settings.api_key.get_secret_value().strip()} if settings.api_key else {}
         self._forecasts = _Endpoint(settings.forecast_endpoint, key)
         self._geocoding = _Endpoint(settings.geocoding_endpoint, key)
         self._cities: dict[tuple[str, str | None], list[Place]] = {}
@@ -58,10 +53,10 @@ class OpenMeteo:
         if country:
             query["countryCode"] = country
         body = await self._get(self._geocoding, query)
-        with _reading("SKILL_WEATHER_GEOCODING_URL"):
+        with reading("SKILL_WEATHER_GEOCODING_URL"):
             places = SearchReply.model_validate_json(body).places()
         if not places:
-            raise _not_found(name, country)
+            raise not_found(name, country)
         return places[:limit]
 
     async def locate(self, city: str, country: str | None) -> list[Place]:
@@ -83,7 +78,7 @@ class OpenMeteo:
             **_UNIT_PARAMETERS[units],
         }
         body = await self._get(self._forecasts, query)
-        with _reading("SKILL_WEATHER_FORECAST_URL"):
+        with reading("SKILL_WEATHER_FORECAST_URL"):
             reply = ForecastReply.model_validate_json(body)
             return Forecast(
                 place=place if place.timezone else place.model_copy(update={"timezone": reply.timezone}),
@@ -114,51 +109,3 @@ async def open_meteo(settings: WeatherSettings) -> AsyncIterator[OpenMeteo]:
 async def both_endpoints_answer(service: OpenMeteo) -> None:
     (place,) = await service.search("Oslo", None, 1)
     await service.forecast(place, [], 1, "metric")
-
-
-class _Refusal(BaseModel):
-    reason: str
-
-
-def classify(response: "httpx.Response") -> SkillError | None:
-    """Name a refusal. Server faults are left to the HTTP client."""
-    status = response.status_code
-    if not 300 <= status < 500 or status == 408:
-        return None
-    try:
-        # Cut between words: half of a quoted key would escape scrubbing.
-        reason = shorten(_Refusal.model_validate_json(response.content).reason, 300, break_on_hyphens=False)
-    except ValidationError:
-        reason = f"HTTP {status}"
-    details = {"status": status, "reason": reason}
-    # Only the words tell which limit was reached, or a wrong key from a wrong parameter.
-    words = reason.lower()
-    if status == 429:
-        if "hourly" in words or "daily" in words:
-            return RateLimited(f"Open-Meteo says: {reason}", details=details, transient=False)
-        return RateLimited(details=details, retry_after=60 if "minutely" in words else None)
-    if status in (401, 403) or "api key" in words:
-        return Unauthorised(details=details)
-    return Rejected(f"Open-Meteo refused the request: {reason}", details=details)
-
-
-@contextmanager
-def _reading(setting: str) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, OverflowError) as error:
-        raise Unavailable(f"The reply is not in Open-Meteo's format. Ask the operator to check {setting}.") from error
-
-
-def _not_found(name: str, country: str | None) -> PlaceNotFound:
-    town, _, region = name.rpartition(" ")
-    if "," in name:
-        hint = f'Try "{name.partition(",")[0]}" alone, with country if you know it'
-    elif town:
-        hint = (
-            f'Check the spelling. If it ends in a region or country, put a comma before that, as in "{town}, {region}"'
-        )
-    else:
-        hint = "Check the spelling"
-    where = f" in {country}" if country else ""
-    return PlaceNotFound(f'No place{where} matches "{name}". {hint}; or use a larger town nearby.')
