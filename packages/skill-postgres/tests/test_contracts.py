@@ -1,3 +1,5 @@
+import inspect
+
 import pytest
 
 import skill_postgres
@@ -17,3 +19,8 @@ class TestContracts(ContractTests):
     def skill_arguments(self):
         names = ["query", "explain", "execute", "list_tables", "describe_table"]
         return {f"postgres.{name}": {"database": None} for name in names}
+
+
+def test_the_exports_are_the_public_names():
+    public = {name for name, value in vars(skill_postgres).items() if name[0] != "_" and not inspect.ismodule(value)}
+    assert sorted(public) == sorted(skill_postgres.__all__)
