@@ -17,7 +17,6 @@ jobs:
       matrix:
         include:
           - os: ubuntu-latest
-            no_skips: "1" # every program that the tests need is installed there
           - os: macos-latest
             only: --tag core --tag host --tag http --tag storage --tag tool # skill-shell's sandboxes need Linux
     runs-on: ${{ matrix.os }}
@@ -34,8 +33,6 @@ jobs:
           key: passed-${{ runner.os }}-${{ github.sha }}
           restore-keys: passed-${{ runner.os }}-
       - run: uv run nox -s affected -- --base "origin/$GITHUB_BASE_REF" ${{ matrix.only }}
-        env:
-          SKILLS_NO_SKIPS: ${{ matrix.no_skips }}
 
   # The docs, the workflows and the import rules belong to no package.
   workspace:
@@ -47,5 +44,5 @@ jobs:
           persist-credentials: false
       - uses: ./.github/actions/setup
       - run: uv sync --all-packages --all-extras --all-groups
-      - run: uv run --no-sync pytest -q
+      - run: uv run --no-sync python tools/run_tests.py
       - run: uv run --no-sync lint-imports

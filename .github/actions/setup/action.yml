@@ -1,5 +1,5 @@
 name: Set up
-description: Install uv and Python, and on Linux the programs that the tests need.
+description: Install uv and Python, and on Linux the programs that the tests need, so that none may be skipped.
 runs:
   using: composite
   steps:
@@ -18,3 +18,4 @@ runs:
         sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
         .ci/run install
         echo "${XDG_CACHE_HOME:-$HOME/.cache}/agent-skills-ci/bin" >> "$GITHUB_PATH"
+        echo SKILLS_NO_SKIPS=1 >> "$GITHUB_ENV"
