@@ -36,6 +36,13 @@ def test_affected_packages_are_tested_and_built_and_their_versions_shown(release
     assert released.git("status", "--short") == ""
 
 
+def test_a_task_that_passes_names_the_tests_that_it_skipped(repo):
+    repo.write("packages/solo/tests/test_it.py", "import pytest\ndef test_it():\n    pytest.skip('Install it.')")
+    outcome = repo.run("check", "--task=test")
+    assert outcome.code == 0, outcome
+    assert re.search(r"acme-solo test: passed in .*\n  SKIPPED .*Install it", outcome.out)
+
+
 def test_an_environment_holds_only_what_its_package_declares(repo, monkeypatch):
     root = (
         '[project]\nname = "top"\nversion = "0"\nrequires-python = ">=3.11"\n[dependency-groups]\ndev = ["acme-core"]\n'

@@ -1,6 +1,7 @@
 """Run other programs."""
 
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -35,3 +36,8 @@ def run(command: Command, cwd: Path, *, feed: bytes = b"", env: Mapping[str, str
         printed = (done.stdout + done.stderr).decode(errors="replace").strip()
         raise Stop(f"`{shlex.join(map(str, command))}` failed:\n{printed}")
     return done.stdout
+
+
+def skipped_tests(output: bytes) -> str:
+    """The lines in which pytest names what it skipped, each after a line break."""
+    return "".join(f"\n  {line}" for line in re.findall(r"^SKIPPED .*", output.decode(errors="replace"), re.MULTILINE))

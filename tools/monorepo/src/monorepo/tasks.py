@@ -11,12 +11,12 @@ from monorepo.errors import BadInput, Stop
 from monorepo.package import Package
 from monorepo.parallel import in_parallel
 from monorepo.passes import Passes
-from monorepo.process import run
+from monorepo.process import run, skipped_tests
 from monorepo.workspace import MANIFEST, Workspace
 
 DEFAULT_TASKS = {
     "lint": ["uv tool run ruff check"],
-    "test": ["{run} --with pytest python -m pytest -q"],
+    "test": ["{run} --with pytest python -m pytest -q -ra"],
     "build": ["uv build --quiet --package {name} --out-dir {temp}"],
 }
 RUN = "uv run --quiet --isolated --frozen --package {name} --all-extras --no-default-groups"
@@ -68,7 +68,7 @@ def run_tasks(workspace: Workspace, names: list[str], tasks: Tasks, *, jobs: int
 
 
 def _execute(root: Path, package: Package, commands: list[list[str]]) -> tuple[bool, str]:
-    started = time.monotonic()
+    started, skipped = time.monotonic(), ""
     # `--all-groups` would bring in the root's groups, and hide what the package forgot to declare.
     own_environment = [*RUN.split(), *(f"--group={group}" for group in package.groups)]
     with TemporaryDirectory() as temp:
@@ -78,7 +78,7 @@ def _execute(root: Path, package: Package, commands: list[list[str]]) -> tuple[b
             for placeholder, value in values.items():
                 words = [word.replace(placeholder, value) for word in words]
             try:
-                run(words, root / package.path)
+                skipped += skipped_tests(run(words, root / package.path))
             except Stop as failure:
                 return False, f"FAILED\n{failure}\n"
-    return True, f"passed in {time.monotonic() - started:.1f} s"
+    return True, f"passed in {time.monotonic() - started:.1f} s{skipped}"

@@ -66,7 +66,7 @@ class Contracts(Section):
 
 
 class Verify(Section):
-    test: Words = ["python", "-m", "pytest", "-q"]
+    test: Words = ["python", "-m", "pytest", "-q", "-ra"]
 
 
 class Publish(Section):

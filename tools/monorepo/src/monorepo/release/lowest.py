@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from monorepo.errors import Stop
 from monorepo.package import Package, name_in
-from monorepo.process import run
+from monorepo.process import run, skipped_tests
 from monorepo.release.config import Config, with_python
 from monorepo.release.plan import Plan
 from monorepo.release.ranges import admits, parse_requirement
@@ -70,14 +70,13 @@ class Verifier:
             run(["uv", "venv", "--quiet", "--no-project", "--python", sys.executable, python.parents[1]], root)
             install = ["uv", "pip", "install", "--quiet", "--no-sources", f"--python={python}"]
             run([*install, "--constraints", constraints.as_uri(), *wanted], root)
-            for check in checks:
-                run(with_python(check, python), root / package.path)
+            skipped = "".join(skipped_tests(run(with_python(check, python), root / package.path)) for check in checks)
         except Stop as failure:
             advice = (
                 f" beside {beside}. If it needs a newer sibling, raise that range in {package.source}" if beside else ""
             )
             raise Stop(f"{name} {itself.version} fails{advice}. Nothing was released.\n{failure}") from failure
-        sys.stderr.write(f"{name} {itself.version} passes" + (f" beside {beside}\n" if beside else "\n"))
+        sys.stderr.write(f"{name} {itself.version} passes" + (f" beside {beside}" if beside else "") + f"{skipped}\n")
 
     def _needs(self, package: Package, extras: set[str]) -> Iterator[Requirement]:
         project = package.manifest["project"]
