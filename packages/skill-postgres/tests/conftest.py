@@ -81,5 +81,6 @@ async def shop(connect, shared_url):
 async def scratch(connect, scratch_url):
     """A superuser's view of a database that starts afresh for each test, with writing turned on."""
     served = await connect(scratch_url, write_url=scratch_url)
-    served.admin("DROP SCHEMA IF EXISTS public, other CASCADE; CREATE SCHEMA public; CREATE SCHEMA other;" + SCHEMA)
+    served.admin("DROP SCHEMA IF EXISTS public, other, renamed CASCADE; CREATE SCHEMA public; CREATE SCHEMA other")
+    served.admin(SCHEMA)
     return served

@@ -40,10 +40,6 @@ class Outdated(Exception):
     """Something that the call assumed no longer holds, so it must start again."""
 
 
-def _required(_: PGresult) -> None:
-    """Marks a statement whose failure means Outdated."""
-
-
 class Connection:
     def __init__(self, connection: psycopg.AsyncConnection[Any]) -> None:
         self._connection = connection
@@ -140,10 +136,6 @@ class Connection:
         self._unsent += [(self._pq.send_prepare, (b"", sql, types)), (self._pq.send_describe_prepared, (b"",))]
         self._queued += [(None, offset, 0), (receiver, offset, 0)]
 
-    def require(self, sql: str, param: bytes) -> None:
-        """Queue one of this package's own queries. If it fails, nothing after it runs, and Outdated is raised."""
-        self._queue_own(sql, [param], _required)
-
     async def fetch(self, sql: str, *params: str | list[str] | None) -> list[tuple[Any, ...]]:
         """Run one of this package's own queries."""
         results: list[PGresult] = []
@@ -184,8 +176,6 @@ class Connection:
                         error = error or server_error(result.error_field, offset)
                         if isinstance(error, Unavailable) or len(result.error_message) > _LONGEST_REPORT:
                             raise error
-                        if receiver is _required:
-                            error = Outdated()
                     elif receiver and not error:
                         receiver(result)
         except psycopg.OperationalError:

@@ -49,10 +49,8 @@ class Database:
         statement = statements.reading(args.sql, prefix=prefix)
         statements.check_params([statement], len(args.params))
         while True:
-            try:
+            with contextlib.suppress(Outdated):
                 return await self._read(statement, args.params, seconds, max_rows)
-            except Outdated:
-                self._guard.freshness.doubt()
 
     async def _read(self, statement: Reading, given: list[Any], seconds: float, max_rows: int) -> bytes:
         with contextlib.suppress(_Enough):  # leaving by an exception stops the query on the server

@@ -1,38 +1,73 @@
-"""Tell whether what was read from the catalog still holds: it does until any transaction commits a change."""
+"""Tell whether the catalog rows behind a verdict have changed, at a fraction of the cost of looking them up.
+
+Any change to a row gives it a new `xmin`. Every catalog that `objects` reads is watched here.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
 
 from skill_postgres.connection import Connection
+from skill_postgres.objects import ANY_DOMAIN, UNNAMED, Entry, read_catalog
+from skill_postgres.params import array_literal
+from skill_postgres.references import Reference
 
-# Every such commit alters the snapshot, except on a standby, where there is no telling.
-_MOMENT = """CASE WHEN NOT pg_catalog.pg_is_in_recovery() THEN pg_catalog.concat(
-    pg_catalog.pg_current_snapshot(), pg_catalog.pg_postmaster_start_time(), pg_catalog.current_schemas(true)) END"""
-_ASK = f"SELECT {_MOMENT}"
-# Only an error keeps the server from running the statements that are sent with this one.
-_REQUIRE = f"""SELECT CASE WHEN {_MOMENT} OPERATOR(pg_catalog.=) $1 THEN 0
-    ELSE pg_catalog.concat('harmless: skill-postgres saw a commit, and starts again')::int END"""
+_EXTENSIONS = " UNION ALL ".join(
+    f"SELECT xmin FROM {catalog} WHERE oid >= 16384" for catalog in ("pg_cast", "pg_operator", "pg_amproc")
+)
+# A name is watched whatever holds it, so a newcomer counts. Renaming a schema changes no row of the objects in it.
+_FUNCTIONS = "SELECT concat(xmin, pronamespace::regnamespace) FROM pg_proc WHERE proname = ANY($n)"
+_RELATIONS = "SELECT concat(xmin, relnamespace::regnamespace) FROM pg_class WHERE relname = ANY($n)"
+_TYPES = "SELECT concat(xmin, typnamespace::regnamespace) FROM pg_type WHERE typname = ANY($n)"
+_NAMED = {"function": _FUNCTIONS, "field": _FUNCTIONS, "relation": _RELATIONS, "type": _TYPES, "value": _TYPES}
+_ATTACHED = "SELECT xmin FROM pg_proc WHERE oid = ANY($n)"
+_COLUMNS = "SELECT xmin FROM pg_attribute WHERE attrelid = ANY($n) AND attnum > 0"
+_CHECKS = "SELECT xmin FROM pg_constraint WHERE contypid = ANY($n)"
+_ALL_CHECKS = "SELECT xmin FROM pg_constraint WHERE contypid >= ANY($n)"
+_DEFINITIONS = """
+    SELECT xmin FROM pg_rewrite WHERE ev_class = ANY($n)
+    UNION ALL SELECT xmin FROM pg_policy WHERE polrelid = ANY($n)
+    UNION ALL SELECT xmin FROM pg_foreign_table WHERE ftrelid = ANY($n)
+    UNION ALL SELECT unnest(ARRAY[i.xmin, k.xmin]) FROM pg_inherits i JOIN pg_class k ON k.oid = inhrelid
+              WHERE inhparent = ANY($n) AND (k.relkind = 'f' OR k.relhassubclass)
+"""
 
 
-class Freshness:
-    """Asking takes a round trip. After many calls with no commit between them, the answer is assumed."""
+class Watch(NamedTuple):
+    """A query for the state of some rows. It leaves out the catalogs that hold none, since each scan takes time."""
 
-    def __init__(self) -> None:
-        self._moment: str | None = None
-        self._unchanged = 0
-        self._patience = 50
+    sql: str
+    params: tuple[str, ...]
 
-    def assume(self, connection: Connection) -> bool:
-        """Assume no change, if that is likely. If it is wrong, the connection's next exchange raises Outdated."""
-        if likely := self._unchanged >= self._patience:
-            connection.require(_REQUIRE, str(self._moment).encode())
-        return likely
+    @classmethod
+    def of(cls, references: Iterable[Reference], entries: Iterable[Entry]) -> Self:
+        keys: defaultdict[str, set[str | int]] = defaultdict(set)
+        for scan, key in _rows(references, entries):
+            if key:
+                keys[scan].add(key)
+        scans = sorted(keys)
+        numbered = [scan.replace("$n", f"${number}") for number, scan in enumerate(scans, 1)]
+        hashes = ", ".join(f"hash_array_extended(ARRAY({scan}), 0)" for scan in [_EXTENSIONS, *numbered])
+        return cls(
+            f"SELECT concat_ws(' ', pg_postmaster_start_time(), current_schemas(true), {hashes})",
+            tuple(array_literal(sorted(keys[scan])) for scan in scans),
+        )
 
-    def doubt(self) -> None:
-        """Wait twice as long before the next assumption, since a wrong one leaves a line in the server's log."""
-        if self._unchanged >= self._patience:
-            self._unchanged, self._patience = 0, 2 * self._patience
+    async def state(self, connection: Connection) -> str:
+        [(state,)] = await read_catalog(connection, self.sql, *self.params)
+        return str(state)
 
-    async def changed(self, connection: Connection) -> bool:
-        """Ask whether there may have been a change since the last time of asking."""
-        [(moment,)] = await connection.fetch(_ASK)
-        self._unchanged = self._unchanged + 1 if moment and moment == self._moment else 0
-        self._moment = moment
-        return not self._unchanged
+
+def _rows(references: Iterable[Reference], entries: Iterable[Entry]) -> Iterator[tuple[str, str | int | None]]:
+    for reference in references:
+        if reference.name == ANY_DOMAIN.name:
+            yield _ALL_CHECKS, 16384
+        if reference.kind in _NAMED and reference != UNNAMED:
+            yield _NAMED[reference.kind], reference.name
+    for entry in entries:
+        yield _COLUMNS, entry.relation_id
+        yield from ((_ATTACHED, function) for function in entry.attached)
+        if entry.kind == "type":
+            yield _CHECKS, entry.type_id
+        elif entry.kind == "relation" and entry.nature in {"source", "file"}:
+            yield _DEFINITIONS, entry.relation_id

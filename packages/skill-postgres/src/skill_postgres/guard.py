@@ -8,39 +8,37 @@ from msgspec.structs import replace
 from skill_postgres import rules
 from skill_postgres.connection import Connection
 from skill_postgres.errors import InvalidSql, Refused
-from skill_postgres.freshness import Freshness
+from skill_postgres.freshness import Watch
 from skill_postgres.lexer import EDGE, Token, tokenize
 from skill_postgres.objects import ANY_DOMAIN, UNNAMED, Entry, look_up
 from skill_postgres.references import COERCION, Kind, Reference, references
 
-_REMEMBERED = 5000
+_REMEMBERED = 512
 _STATEMENT_STARTS = {"", ";", "begin", "then", "else", "loop"}
 # No command goes on with one of these, so the word before it is a column or a variable.
 _AFTER_VALUE = {":=", "::", "<operator>", "<=", ">=", "<>", "end", "else", "when", "from", "is", *"=<>+-*/%,.[)"}
 
 
 class Guard:
-    """The judge for one database. What it has read and let pass holds until any transaction commits a change."""
+    """The judge for one database. A verdict holds for as long as the catalog rows behind it are unchanged."""
 
     def __init__(self, trusted: Collection[str]) -> None:
         self._trusted = trusted
-        self.freshness = Freshness()
-        self._entries: dict[str, list[Entry]] = {}
-        self._passed: set[frozenset[Reference]] = set()
+        self._passed: dict[frozenset[Reference], tuple[Watch, str | None]] = {}
 
     async def check(self, connection: Connection, wanted: frozenset[Reference]) -> None:
-        if wanted in self._passed and self.freshness.assume(connection):
+        watch, passed = self._passed.get(wanted, (None, None))
+        state = await watch.state(connection) if watch else None
+        if state and state == passed:
             return
-        if await self.freshness.changed(connection) or len(self._passed) + len(self._entries) > _REMEMBERED:
-            # New ones, since a check that began earlier may still add to the old.
-            self._entries, self._passed = {COERCION.name: []}, set()
-        if wanted not in (passed := self._passed):
-            await self._follow(connection, wanted, self._entries)
-            passed.add(wanted)
+        needed = await self._follow(connection, wanted)
+        if len(self._passed) >= _REMEMBERED:
+            self._passed.clear()
+        # A state vouches for a verdict only if it was read first, and covers every row that the verdict took.
+        self._passed[wanted] = needed, state if needed == watch else None
 
-    async def _follow(
-        self, connection: Connection, wanted: frozenset[Reference], entries: dict[str, list[Entry]]
-    ) -> None:
+    async def _follow(self, connection: Connection, wanted: frozenset[Reference]) -> Watch:
+        entries: dict[str, list[Entry]] = {COERCION.name: []}
         seen: dict[Reference, str] = {}  # each with the name in the query that led to it
         pending = dict.fromkeys(wanted | {UNNAMED}, "")
         while pending:
@@ -58,6 +56,7 @@ class Guard:
                 held = [(reference, origin) for reference, origin in seen.items() if reference.kind == "value"]
                 following |= {replace(reference, kind="type"): origin for reference, origin in held}
             pending = {inner: origin for inner, origin in following.items() if inner not in seen}
+        return Watch.of(seen, [entry for one in seen for entry in entries[one.name] if entry.answers(one)])
 
     def _open(self, entry: Entry, origin: str, *, any_path: bool) -> Iterable[Reference]:
         """Refuse the object, or return what it refers to in turn."""

@@ -1,7 +1,7 @@
 """What the catalog holds under a name, with the SQL that using each object may run."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skill_postgres.connection import Connection
 from skill_postgres.references import Kind, Reference
@@ -11,8 +11,9 @@ UNNAMED = Reference("value", "*", "a cast or operator")
 # Stands for every domain's checks, for a function that is told a type by its number or in a string.
 ANY_DOMAIN = Reference("type", "*", "a domain")
 
-# `implied` holds the functions that run on a type's values with no name of theirs in the query, less the
-# compiled ones (languages 12 and 13) that are not VOLATILE, of which extensions bring hundreds.
+# `implied` holds the functions that run on a type's values with no name of theirs in the query. Extensions bring
+# hundreds of compiled ones (languages 12 and 13), which are `judged` only if they are VOLATILE.
+# A catalog that is read here must also be watched in `freshness`.
 _LOOKUP = f"""
 WITH attached(first, second, code) AS (
     SELECT castsource, casttarget, castfunc::regproc FROM pg_cast WHERE oid >= 16384 AND castfunc <> 0
@@ -24,15 +25,18 @@ WITH attached(first, second, code) AS (
     UNION ALL
     SELECT rngtypid, rngmultitypid, rngsubdiff FROM pg_range WHERE rngtypid >= 16384 AND rngsubdiff <> 0
 ), implied AS (
-    SELECT attached.* FROM attached
-    WHERE (SELECT provolatile = 'v' OR prolang NOT IN (12, 13) FROM pg_proc WHERE oid = code)
+    SELECT attached.*, provolatile = 'v' OR prolang NOT IN (12, 13) AS judged
+    FROM attached JOIN pg_proc ON oid = code WHERE 'internal'::regtype <> ALL(proargtypes)
 )
 SELECT kind, nspname, name, nspname = ANY(current_schemas(true)), takes_row, nature, coalesce(source, ''),
     CASE kind WHEN 'function' THEN
         trim_array(types, 1) && '{{anyelement,anynonarray,anycompatible,anycompatiblenonarray}}'::regtype[]::oid[]
         AND (SELECT count(*) > 1 FROM unnest(types) t WHERE format_type(t, NULL) LIKE 'any%') END,
     ARRAY(SELECT ARRAY[s.nspname, typname]::text[] FROM pg_type t JOIN pg_namespace s ON s.oid = typnamespace
-          WHERE t.oid = ANY(types) AND t.oid >= 16384)
+          WHERE t.oid = ANY(types) AND t.oid >= 16384),
+    relation_id, type_id,
+    ARRAY(SELECT code::oid FROM implied WHERE type_id IS NOT NULL
+          AND (type_id IN (first, second) OR type_id = 0 AND first < 16384 AND second < 16384))
 FROM (
     SELECT 'function', pronamespace, proname,
         (SELECT typtype IN ('c', 'p', 'd') FROM pg_type WHERE oid = proargtypes[0]),
@@ -45,17 +49,18 @@ FROM (
                                   aggmfinalfn, '') FROM pg_aggregate WHERE aggfnoid = p.oid)
              ELSE concat(substring(proconfig::text, 'search_path'), ';', pg_get_expr(proargdefaults, 0), ';',
                          CASE prosrc WHEN '' THEN pg_get_function_sqlbody(p.oid) ELSE prosrc END) END,
-        coalesce(proallargtypes, proargtypes::oid[]) || prorettype
+        coalesce(proallargtypes, proargtypes::oid[]) || prorettype, NULL::oid, NULL::oid
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang
     WHERE proname = ANY($1::name[]) AND 'internal'::regtype <> ALL(proargtypes)
     UNION ALL
-    SELECT 'operator', oprnamespace, oprname, false, 'source', oprcode || '()', NULL
+    SELECT 'operator', oprnamespace, oprname, false, 'source', oprcode || '()', NULL, NULL, NULL
     FROM pg_operator WHERE oprname = ANY($1::name[]) AND oid >= 16384
     UNION ALL
     SELECT 'relation', relnamespace, relname, false,
         CASE WHEN c.oid < 16384 OR relkind = 't' THEN 'system'
              WHEN relkind = 'f' AND EXISTS (SELECT FROM pg_foreign_table, unnest(ftoptions) o
                                             WHERE ftrelid = c.oid AND o ~ '^(filename|program)=') THEN 'file'
+             WHEN relkind IN ('r', 'm') AND NOT relrowsecurity AND NOT relhassubclass THEN 'table'
              ELSE 'source' END,
         CASE WHEN c.oid < 16384 THEN ''
              WHEN relkind = 'v' THEN pg_get_viewdef(c.oid)
@@ -66,28 +71,34 @@ FROM (
                  (SELECT string_agg('SELECT ' || pg_get_expr(polqual, polrelid), ';') FROM pg_policy
                   WHERE c.relrowsecurity AND polrelid = c.oid AND polcmd IN ('r', '*'))) END,
         ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = c.oid
-              UNION ALL SELECT reltype WHERE reltype IN (SELECT unnest(ARRAY[first, second]) FROM implied))
+              UNION ALL SELECT reltype FROM implied WHERE judged AND reltype IN (first, second)),
+        c.oid, nullif(reltype, 0)
     FROM pg_class c WHERE relname = ANY($1::name[])
     UNION ALL
     SELECT kind, typnamespace, typname, false, 'source',
         concat_ws(';',
-            (SELECT string_agg(code || '()', ';') FROM implied WHERE t.oid IN (first, second)),
+            (SELECT string_agg(code || '()', ';') FROM implied WHERE judged AND t.oid IN (first, second)),
             (SELECT string_agg('SELECT ' || pg_get_constraintdef(oid), ';') FROM pg_constraint
              WHERE kind = 'type' AND contypid = t.oid)),
         ARRAY[typbasetype, typelem] || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid)
-            || ARRAY(SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
+            || ARRAY(SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)),
+        typrelid, t.oid
     FROM pg_type t, (VALUES ('type'), ('value')) _(kind) WHERE typname = ANY($1::name[]) AND t.oid >= 16384
     UNION ALL
-    SELECT 'value', 'pg_catalog'::regnamespace, '{UNNAMED.name}', false, 'source', string_agg(code || '()', ';'), NULL
-    FROM implied WHERE '{UNNAMED.name}' = ANY($1::name[]) AND first < 16384 AND second < 16384
+    SELECT 'value', 'pg_catalog'::regnamespace, '{UNNAMED.name}', false, 'source',
+        string_agg(code || '()', ';'), NULL, NULL, 0
+    FROM implied WHERE '{UNNAMED.name}' = ANY($1::name[]) AND judged AND first < 16384 AND second < 16384
     UNION ALL
     SELECT 'type', 'pg_catalog'::regnamespace, '{ANY_DOMAIN.name}', false, 'source',
-        string_agg('SELECT ' || pg_get_constraintdef(oid), ';'), NULL
+        string_agg('SELECT ' || pg_get_constraintdef(oid), ';'), NULL, NULL, NULL
     FROM pg_constraint WHERE '{ANY_DOMAIN.name}' = ANY($1::name[]) AND contypid >= 16384
-) found(kind, namespace, name, takes_row, nature, source, types) JOIN pg_namespace n ON n.oid = namespace
+) found(kind, namespace, name, takes_row, nature, source, types, relation_id, type_id)
+JOIN pg_namespace n ON n.oid = namespace
 """
-# Planning the look-up takes ten times as long as running it, and on a large catalog compiling it takes seconds.
-_PLANNING = {"plan_cache_mode": "force_generic_plan", "jit": "off"}
+# Planning these queries takes ten times as long as running them, and on a large catalog compiling them takes seconds.
+_PLANNING = {"plan_cache_mode": "force_generic_plan", "jit": "off", "enable_seqscan": "off"}
+_SET = [f"SET LOCAL {setting} = {value}".encode() for setting, value in _PLANNING.items()]
+_RESET = [f"SET LOCAL {setting} TO DEFAULT".encode() for setting in _PLANNING]
 
 
 class Entry(NamedTuple):
@@ -102,6 +113,9 @@ class Entry(NamedTuple):
     source: str
     generic: bool | None  # a function that takes any value, and gives its type to another argument or to the result
     types: list[list[str]]  # the schema and name of each of the database's own types that it holds, takes or gives
+    relation_id: int | None
+    type_id: int | None
+    attached: list[int]  # the functions that its values can run unnamed
 
     def answers(self, reference: Reference) -> bool:
         if reference.kind == "field":
@@ -113,11 +127,16 @@ class Entry(NamedTuple):
 
 async def look_up(connection: Connection, names: Collection[str]) -> dict[str, list[Entry]]:
     entries: dict[str, list[Entry]] = {name: [] for name in names}
-    for setting, value in _PLANNING.items():
-        connection.queue(f"SET LOCAL {setting} = {value}".encode())
-    for row in await connection.fetch(_LOOKUP, list(names)):
+    for row in await read_catalog(connection, _LOOKUP, list(names)):
         if row[2] in entries:  # a stand-in has a row, an empty one, even if it was not asked for
             entries[row[2]].append(Entry(*row))
-    for setting in _PLANNING:
-        connection.queue(f"SET LOCAL {setting} TO DEFAULT".encode())
     return entries
+
+
+async def read_catalog(connection: Connection, sql: str, *params: str | list[str]) -> list[tuple[Any, ...]]:
+    for command in _SET:
+        connection.queue(command)
+    rows = await connection.fetch(sql, *params)
+    for command in _RESET:
+        connection.queue(command)
+    return rows
