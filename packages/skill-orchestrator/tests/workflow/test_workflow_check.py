@@ -12,7 +12,6 @@ def greet(name, more=""):
     return f"g: {{skill: people.greet, with: {{name: {name}}}, {more}}}"
 
 
-NUMBERS = "sum([inputs.n])", "avg([inputs.n])", "abs(inputs.n)", "to_number(inputs.name)", "max([inputs.n])"
 WRONG = [
     ("g: {skill: people.gret}", "Did you mean people.greet"),
     ("g: {skill: people.get@2, with: {id: 1}}", "There is 1.0.0"),
@@ -30,10 +29,7 @@ WRONG = [
     (greet("a, people: [<<< {id: inputs.n} >>>]"), "required in the target"),
     (greet("<<< steps.p.id >>>"), "integer in the source, but string"),
     (greet("<<< inputs.map >>>"), "object in the source, but string"),
-    *((greet(f"<<< {call} >>>"), "in the source, but string") for call in NUMBERS),
-    (greet("<<< merge(inputs.map, inputs.map) >>>"), "object in the source"),
-    (greet("<<< max_by([steps.p], &id).nmae >>>"), "Did you mean name"),
-    (greet("a", "if: <<< sum([inputs.n]) >>>"), "even 0"),
+    (greet("a", "if: <<< sum([inputs.n]) >>>"), "even 0. Add != `0`"),
     (greet("<<< length(inputs.name) >>>"), "integer in the source"),
     (greet("<<< steps.p.nme >>>"), "Did you mean name"),
     (greet("<<< steps.p.tags.x >>>"), "Pick an item"),
@@ -74,11 +70,9 @@ RIGHT = [
     greet("<<< steps.p.email || 'nobody' >>>"),
     greet("<<< not_null(inputs.nick, steps.p.name) >>>"),
     greet("<<< steps.p.email >>>", "if: <<< steps.p.email >>>"),
+    *(greet("a", f"if: <<< {call} >>>") for call in ("to_number(inputs.name)", "max([inputs.n])", "avg([inputs.n])")),
+    greet("<<< max_by([steps.p], &id).email >>>"),
     greet("<<< steps.p.email >>>", "if: <<< inputs.n > `0` && steps.p.email != `null` >>>"),
-    *(f"g: {{skill: people.get, with: {{id: <<< {call} >>>}}}}" for call in NUMBERS),
-    greet("<<< min(steps.p.tags) >>>"),
-    greet("<<< min_by([steps.p], &id).name >>>", "if: <<< max(inputs.any) >>>"),
-    greet("<<< merge(inputs.map, steps.p).name >>>"),
     greet("<<< steps.p.email >>>", "if: <<< `null` != steps.p.email && length(steps.p.email) > `3` >>>"),
     greet("<<< inputs.n > `1` && 'many' || inputs.n > `0` && 'one' || 'none' >>>"),
     greet("<<< item.email >>>", "each: <<< [steps.p][?email] >>>"),
@@ -166,23 +160,11 @@ async def test_a_missing_scope_or_setting_stops_a_run_before_its_first_step(flow
     assert (unset.code, unset.meta["applied"], ledger()) == ("not_configured", "no", [])
 
 
-async def test_a_computed_output_may_be_a_fraction_or_null(workflows, flow):
-    output = "<<< [avg([inputs.n, `2`]), to_number('x'), sum([`0.5`]), max(`[]`)] >>>"
-    assert (await workflows.run(flow(PERSON, inputs={"n": "integer"}, output=output), {"n": 1})).value == [
-        1.5,
-        None,
-        0.5,
-        None,
-    ]
-
-
-async def test_a_stored_run_resumes_though_its_functions_would_not_pass_the_check(host, workflows, flow):
-    _, queued = await workflows.prepare(
-        path := flow(greet("a", "if: <<< to_string('1') >>>"), output="<<< steps.g >>>")
-    )
+async def test_a_stored_run_resumes_though_its_condition_would_not_pass_the_check(host, workflows, flow):
+    _, queued = await workflows.prepare(path := flow(greet("a", "if: <<< max([`1`]) >>>"), output="<<< steps.g >>>"))
     await workflows.runs.start(queued, run_id="r", here=False)
     await host.store.run(
-        lambda tx: tx.cursor.execute("UPDATE skills_runs SET origin = replace(origin, 'to_string', 'to_number')")
+        lambda tx: tx.cursor.execute("UPDATE skills_runs SET origin = replace(origin, 'max(', 'sum(')")
     )
     assert (await workflows.run(path, run_id="r")).value == "dear a"
 

@@ -62,15 +62,15 @@ class Checker:
     """Checks the templates that are filled in from one scope."""
 
     def __init__(
-        self, scope: dict[str, Shape], sure: Collection[Place], complain: Callable[[Place, str], None], begun: bool
+        self, scope: dict[str, Shape], sure: Collection[Place], complain: Callable[[Place, str], None]
     ) -> None:
-        self._scope, self._sure, self._complain, self._begun = shapes.of_fields(scope), sure, complain, begun
+        self._scope, self._sure, self._complain = shapes.of_fields(scope), sure, complain
 
     def shape(self, template: Any, place: Place) -> Shape:
         """What the template gives."""
         if isinstance(template, Expression):
             say = partial(self._complain_of, place, template)
-            return Inference(self._sure, say, self._begun).shape(template.tree, self._scope) or shapes.ANY
+            return Inference(self._sure, say).shape(template.tree, self._scope) or shapes.ANY
         if isinstance(template, Text):
             for _, part in expressions_in(template):
                 if shapes.may_be_null(self.shape(part, place)):

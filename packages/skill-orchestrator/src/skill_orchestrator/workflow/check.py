@@ -10,7 +10,15 @@ from skill_orchestrator.workflow import shapes
 from skill_orchestrator.workflow.arguments import Checker, Target
 from skill_orchestrator.workflow.definition import ActionDefinition, Definition, StepDefinition, define, without_flag
 from skill_orchestrator.workflow.document import MAX_FINDINGS, Document, Finding, InvalidWorkflow, Place, choices
-from skill_orchestrator.workflow.expressions import Expression, Scope, evaluator, expressions_in, parse, references
+from skill_orchestrator.workflow.expressions import (
+    Expression,
+    Node,
+    Scope,
+    evaluator,
+    expressions_in,
+    parse,
+    references,
+)
 from skill_orchestrator.workflow.inference import proven
 from skill_orchestrator.workflow.plan import Action, Plan, Step
 from skill_orchestrator.workflow.shapes import ANY, NULL, Shape
@@ -151,8 +159,7 @@ class _Planner:
             return list(self._needs)
 
     def _checker(self, steps: dict[str, Shape], item: Shape = ANY, sure: frozenset[Place] = frozenset()) -> Checker:
-        scope = {"inputs": self._inputs, "steps": shapes.of_fields(steps), "item": item}
-        return Checker(scope, sure, self._complain, self._begun)
+        return Checker({"inputs": self._inputs, "steps": shapes.of_fields(steps), "item": item}, sure, self._complain)
 
     def _step(self, name: str, templates: _Templates) -> Step | None:
         written, at = self._definition.steps[name], ("steps", name)
@@ -209,6 +216,9 @@ class _Planner:
             self._complain(place, 'Write the condition as one expression, like "${{ inputs.count > `0` }}".')
         elif {one.get("type") for one in checker.shape(condition, place)} & {"integer", "number"}:
             self._complain(place, "Every number counts as true, even 0. Compare it, as with > `0` or != `null`.")
+        # A stored run may have begun with such a condition, and its definition cannot be edited.
+        elif isinstance(condition, Expression) and _is_always_a_number(condition.tree) and not self._begun:
+            self._complain(place, "This is always true, since every number counts as true, even 0. Add != `0` to it.")
 
     def _action(self, written: ActionDefinition, template: Any, checker: Checker, place: Place) -> Action | None:
         if isinstance(skill := self._found[written.skill], SkillError):
@@ -225,3 +235,8 @@ class _Planner:
             return {key: value for key, value in fill(scope).items() if value is not None or key not in omittable}
 
         return Action(skill, without_nulls if omittable else fill, place)
+
+
+def _is_always_a_number(node: Node) -> bool:
+    """`avg`, `max` and `to_number` may give null, which makes them fit for a condition."""
+    return node["type"] == "function_expression" and node["value"] in ("sum", "abs")

@@ -11,7 +11,6 @@ from skill_orchestrator.workflow.document import Place, choices
 from skill_orchestrator.workflow.expressions import CHAINS, PROJECTIONS, Node, path_of
 from skill_orchestrator.workflow.shapes import (
     ANY,
-    COMPUTED_NUMBER,
     NULL,
     UNLIKELY_NULL,
     Shape,
@@ -35,12 +34,6 @@ _RETURNS = {
     **dict.fromkeys(["values", "map", "to_array"], of_items(ANY)),
     "keys": of_items(of_type("string")),
 }
-_COMPUTES = {
-    **dict.fromkeys(["abs", "sum"], COMPUTED_NUMBER),
-    **dict.fromkeys(["avg", "to_number"], COMPUTED_NUMBER + UNLIKELY_NULL),
-    "merge": of_type("object"),
-}
-_PICKS = "max", "min", "max_by", "min_by"
 
 
 def proven(condition: Node) -> Iterator[Place]:
@@ -81,13 +74,10 @@ def _may_be_false(one: dict[str, Any]) -> bool:
 
 
 class Inference:
-    """`sure` holds the paths that are known not to be null. `complain` is told of each mistake.
+    """`sure` holds the paths that are known not to be null. `complain` is told of each mistake."""
 
-    A run that has `begun` must still resume, and may have been checked without the results of `_COMPUTES` and `_PICKS`.
-    """
-
-    def __init__(self, sure: Collection[Place], complain: Callable[[str], None], begun: bool) -> None:
-        self._sure, self._complain, self._begun = sure, complain, begun
+    def __init__(self, sure: Collection[Place], complain: Callable[[str], None]) -> None:
+        self._sure, self._complain = sure, complain
 
     def shape(self, node: Node, given: Shape, at: Place | None = ()) -> Shape:
         """The shape of `node` applied to a value of the shape `given`, which is at this path of the scope."""
@@ -204,13 +194,7 @@ class Inference:
                 self._complain(f"{name}() takes {wanted} here, not {describe(shape)}. Give it another value.")
         if name == "not_null":
             return union(*map(present, arguments[:-1]), arguments[-1])
-        if name in ("sort", "sort_by", "reverse"):
-            return present(arguments[0])
-        if self._begun or name in _RETURNS:
-            return _RETURNS.get(name, ANY)
-        if name in _PICKS:
-            return union(present(items_of(arguments[0])) or ANY, UNLIKELY_NULL)
-        return _COMPUTES.get(name, ANY)
+        return present(arguments[0]) if name in ("sort", "sort_by", "reverse") else _RETURNS.get(name, ANY)
 
 
 def _absence(name: str, owner: dict[str, Any]) -> Shape:

@@ -14,8 +14,6 @@ ANY: Shape = [{}]
 NULL: Shape = [{"type": "null"}]
 # A list may lack an index and a map a key. No contract can say so, so that is left to the run.
 UNLIKELY_NULL: Shape = [{"type": "null", "unlikely": True}]
-# Only the run can tell whether a computed number is whole, so it may stand where an integer must.
-COMPUTED_NUMBER: Shape = [{"type": "integer"}, {"type": "number", "unlikely": True}]
 
 # Past these, a schema's members may be anything. Models that refer to each other would otherwise unfold without end.
 MAX_DEPTH = 8
