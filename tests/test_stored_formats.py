@@ -1,5 +1,6 @@
 """What a release stored opens whole, and work goes on from it. `stored/write.py` made the files with that release."""
 
+import fcntl
 import json
 import os
 import re
@@ -116,18 +117,78 @@ def test_a_killed_run_resumes_with_its_earlier_results_and_repeats_no_write(stor
     assert calls() == ["quote postage", "order box"]
 
 
+def refusal(line):
+    done = CliRunner().invoke(command, line.split())
+    assert done.exit_code == 1
+    return done.stderr
+
+
+def connect(store):
+    if store == "postgres":
+        return psycopg.connect(os.environ["SKILLS_STORE"], autocommit=True)
+    return closing(sqlite3.connect(Path(os.environ["SKILLS_HOME"], "store.db"), isolation_level=None))
+
+
+def test_the_results_of_an_ended_runs_steps_are_kept_until_it_is_pruned(store):
+    query = "SELECT entries FROM skills_journals JOIN skills_runs USING (journal) WHERE id = 'done'"
+    assert skills("runs show done")["status"] == "done"
+    with connect(store) as database:
+        kept = {label for (entries,) in database.execute(query) for label in json.loads(entries)}
+        assert kept == {"price", "orders[0]", "orders[1]", "pause", "last"}
+        skills("runs prune --days 0")
+        assert database.execute("SELECT count(DISTINCT journal) FROM skills_journals").fetchone() == (4,)
+
+
+def test_a_store_is_not_upgraded_under_a_run_that_the_earlier_release_is_working_on(store, tmp_path):
+    (owners := tmp_path / "home/store.db-owners").mkdir()
+    with connect(store) as database, (owners / "7").open("w") as presence:
+        database.execute(f"UPDATE skills_runs SET owner = 7, lease = {time.time() + 600} WHERE id = 'killed'")
+        fcntl.flock(presence, fcntl.LOCK_EX)
+        if store == "postgres":
+            database.execute("SELECT pg_advisory_lock_shared(7)")
+        assert "is working on the run killed. It is unchanged" in refusal("audit")
+        if store == "postgres":
+            database.execute("SELECT pg_advisory_unlock_all()")
+    assert skills("runs resume killed")["value"]["price"] == "stored"
+
+
+def test_a_damaged_old_journal_is_named_and_loses_nothing_once_restored(tmp_path):
+    whole = (file := tmp_path / "home/store.db-runs").read_bytes()
+    file.write_bytes(b"x" * len(whole))
+    assert "store.db-runs (file is not a database)" in refusal("audit")
+    file.write_bytes(whole)
+    assert skills("runs resume killed")["value"]["price"] == "stored"
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+@pytest.mark.parametrize(
+    ("role", "right"),
+    [("granted", "GRANT SELECT, INSERT, UPDATE, DELETE ON {} TO granted"), ("owner", "ALTER TABLE {} OWNER TO owner")],
+)
+def test_a_role_that_used_the_store_still_can_after_another_has_upgraded_it(store, postgres, monkeypatch, role, right):
+    with connect(store) as database, monkeypatch.context() as patch:
+        database.execute(f"CREATE ROLE {role} LOGIN PASSWORD 'secret'")
+        for (table,) in database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall():
+            database.execute(right.format(table))
+        patch.setenv("SKILLS_STORE", url := postgres.url_for(database.info.dbname, user=role, password="secret"))
+        assert "as a role that owns its tables" in refusal("audit")
+    skills("runs list")
+    monkeypatch.setenv("SKILLS_STORE", url)
+    assert skills("runs resume killed")["value"]["price"] == "stored"
+
+
 def test_no_copy_of_the_old_journal_outlives_its_move_into_the_store(store, tmp_path):
     assert skills("runs show killed")["status"] == "interrupted"
     if store == "sqlite":
         assert [file.name for file in tmp_path.glob("home/store.db-runs*")] == ["store.db-runs.sql"]
     else:
-        with psycopg.connect(os.environ["SKILLS_STORE"]) as database:
+        with connect(store) as database:
             assert database.execute("SELECT to_regnamespace('skills_checkpoints')").fetchone() == (None,)
 
 
 @pytest.mark.parametrize("store", ["postgres"], indirect=True)
 def test_the_old_journals_of_another_store_in_the_database_are_left(store):
-    with psycopg.connect(os.environ["SKILLS_STORE"], autocommit=True) as database:
+    with connect(store) as database:
         [(other,)] = database.execute("DELETE FROM skills_runs WHERE id = 'doomed' RETURNING uid")
         assert skills("runs resume killed")["value"]["price"] == "stored"
         left = database.execute("SELECT DISTINCT workflow_uuid FROM skills_checkpoints.streams").fetchall()

@@ -97,7 +97,7 @@ def write(target):
     os.environ["SKILLS_STORE"] = "sqlite:///unused.db"
     facts |= use_the_crm()
 
-    for name in "store.db", "store.db-runs", "crm.sqlite3", "crm-writes.sqlite3":
+    for name in "store.db", "crm.sqlite3", "crm-writes.sqlite3":
         dumps[f"home/{name}"] = dump_sqlite(home / name)
     (target / "home").mkdir(exist_ok=True)
     for name, statements in dumps.items():

@@ -2,6 +2,8 @@ import asyncio
 import sqlite3
 import subprocess
 import sys
+import threading
+import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -128,6 +130,25 @@ async def test_an_old_store_is_migrated_once_and_a_newer_one_refused(host, shop,
     old = await host()
     assert (await old.call("shop.buy")).code == "not_configured"
     assert "Upgrade" in (await old.store_health())[0].message
+
+
+async def test_closing_waits_for_a_migration_that_outlasts_its_patience(tmp_path, monkeypatch):
+    store, began, ended = Store(locate(f"sqlite:///{tmp_path}/store.db")), threading.Event(), []
+
+    def slow(transaction, location):
+        began.set()
+        time.sleep(0.2)
+        ended.append(True)
+        return []
+
+    await store.open()
+    store.close()
+    monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, slow])
+    monkeypatch.setattr("skill_orchestrator.store.store.PATIENCE_SECONDS", 0.01)
+    store.post(lambda transaction: None)
+    assert began.wait(10)
+    store.close()
+    assert ended
 
 
 async def test_during_an_outage_writes_are_refused_reads_go_on_and_records_catch_up(host, shop):

@@ -20,7 +20,8 @@ SWEEP_SECONDS = 60
 def store_down(error: Exception) -> StoreDown:
     # PostgreSQL's full text may quote the row.
     reason = getattr(getattr(error, "diag", None), "message_primary", None) or str(error)
-    return StoreDown(f"The store cannot be used: {' '.join(reason.split()).rstrip('.')}.")
+    message = f"The store cannot be used: {' '.join(reason.split()).rstrip('.')}."
+    return StoreDown(" ".join([message, *getattr(error, "__notes__", ())]))
 
 
 class Session:
@@ -31,6 +32,7 @@ class Session:
         self._cursor: Any = None
         self._key = b""
         self._next_sweep = 0.0
+        self.is_migrating = False
 
     def commit(self, works: Sequence[Work]) -> list[Any]:
         """Do all of it in one transaction. Raises StoreDown, or whatever a faulty piece raised."""
@@ -63,7 +65,12 @@ class Session:
 
     def _connect(self) -> Any:
         cursor = self._cursor = self._database.connect().cursor()
-        self._key = migrate(Transaction(self._database, cursor, self._owner, b""), self._location)
+        transaction = Transaction(self._database, cursor, self._owner, b"")
+        self.is_migrating = True
+        try:
+            self._key = migrate(transaction, self._location)
+        finally:
+            self.is_migrating = False
         return cursor
 
     def _sweep(self, transaction: Transaction) -> None:

@@ -71,8 +71,7 @@ class Store:
             writer, self._writer = self._writer, None
             atexit.unregister(self.close)
         if writer:
-            writer.stop()
-            writer.join(PATIENCE_SECONDS)
+            writer.stop(PATIENCE_SECONDS)
 
     async def aclose(self) -> None:
         if self._writer:

@@ -11,7 +11,8 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import Any
 
-from sqlalchemy import ClauseElement, Dialect
+from sqlalchemy import ClauseElement, Dialect, Table
+from sqlalchemy.schema import CreateIndex, CreateTable, ExecutableDDLElement
 
 from skill_orchestrator.store.databases import Database
 
@@ -78,6 +79,11 @@ class Transaction:
                 sql, own = _written(statement, self.database.dialect, *rows[0])
                 self.cursor.executemany(sql, [{**own, **row} for row in rows])
         self._deferred.clear()
+
+    def create(self, table: Table) -> None:
+        definitions: list[ExecutableDDLElement] = [CreateTable(table), *map(CreateIndex, table.indexes)]
+        for definition in definitions:
+            self.cursor.execute(str(definition.compile(dialect=self.database.dialect)))
 
     def is_alive(self, owner: int) -> bool:
         """Whether the process that wrote this `owner` into a row still has the store open."""

@@ -42,9 +42,13 @@ class Writer(threading.Thread):
     def submit(self, job: Job) -> None:
         self._jobs.put(job)
 
-    def stop(self) -> None:
+    def stop(self, patience: float) -> None:
         """Finish what was submitted, then close."""
         self._jobs.put(None)
+        self.join(patience)
+        # A migration that every process gave up at its exit would never end.
+        while self.is_alive() and self._session.is_migrating:
+            self.join(patience)
 
     def run(self) -> None:
         try:
