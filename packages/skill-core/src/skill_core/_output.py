@@ -95,8 +95,12 @@ class TypedOutput(Output):
 
     def check(self, value: Any) -> tuple[Any, bytes]:
         if type(value) is Serialized:
-            self._check_text(value.text, self._format_checker)
-            return value, value.text
+            try:
+                self._check_text(value.text, self._format_checker)
+            except ValueError as error:
+                raise self._refusal([((), "it is not JSON")]) from error
+            # A line break would end a message on MCP's stdio, or an event in a stream. In JSON it is only spacing.
+            return value, value.text.replace(b"\n", b"").replace(b"\r", b"")
         validate, serialize, against, untyped = self._steps
         try:
             value = validate(value)
