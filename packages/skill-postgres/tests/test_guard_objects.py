@@ -140,6 +140,7 @@ async def test_a_domains_checks_are_judged_wherever_a_query_can_make_one_of_its_
         CREATE TABLE people AS SELECT 1 AS id, 'a'::email AS email;
         CREATE TABLE teams AS SELECT '{a}'::email[] AS emails;
         ALTER DOMAIN email ADD CHECK (peek()) NOT VALID;
+        CREATE FUNCTION unifies(anyelement) RETURNS bool LANGUAGE sql AS $$ SELECT coalesce($1, '(1,b)') IS NULL $$;
         CREATE FUNCTION assigns() RETURNS int LANGUAGE plpgsql AS
             $$ DECLARE r record; BEGIN FOR r IN TABLE people LOOP r.email := 'b'; END LOOP; RETURN 1; END $$""")
     [(oid,)] = scratch.admin("SELECT 'email'::regtype::oid")
@@ -152,6 +153,14 @@ async def test_a_domains_checks_are_judged_wherever_a_query_can_make_one_of_its_
         "SELECT CASE WHEN id = 1 THEN p ELSE '(1,b)' END FROM people p",
         "SELECT p FROM people p UNION SELECT '(1,b)'",
         "SELECT p IN ('(1,b)', '(1,c)') FROM people p",
+        "SELECT 1 FROM ONLY (people) AS p WHERE true IS DISTINCT FROM p IN ('(1,b)', '(1,c)')",
+        "SELECT 1 FROM orders JOIN public.people ON coalesce(people, '(1,b)') IS NULL",
+        "SELECT greatest(public.people.*, '(1,b)') FROM people",
+        "SELECT data.* IN ('(1,b)', '(1,c)') FROM people * data",
+        "WITH w AS (SELECT (p) r FROM orders, people p) SELECT coalesce(r, '(1,b)') FROM w",
+        "SELECT (SELECT count(*) FROM (VALUES (p), ('(1,b)')) v) FROM people p",
+        "SELECT p.array_agg || '{\"(1,b)\"}' FROM people p",
+        "SELECT unifies(p) FROM people p",
         "SELECT emails @> '{b}' FROM teams",
         "SELECT assigns()",
         f"SELECT domain_in('b', {oid}, -1) IS NULL",
@@ -164,6 +173,10 @@ async def test_a_domains_checks_are_judged_wherever_a_query_can_make_one_of_its_
             scratch.admin(sql)
     honest = [
         "SELECT max(lower(email || '!')), count(*) FROM people WHERE email = 'a'",
+        "SELECT p.* FROM people p JOIN orders AS o ON (o.id = p.id) WHERE p.id IN (1, 2) OR email IN ('b', 'c')",
+        "SELECT coalesce(email, 'b'), nullif(email, 'b'), greatest(email, 'b'),"
+        " CASE WHEN id = 2 THEN email ELSE 'b' END FROM people",
+        "SELECT * FROM people WHERE id = 1 UNION SELECT 2, 'b' UNION SELECT * FROM people WHERE id = 3",
         "SELECT to_json(p), p || '{b}' FROM people p",
         "SELECT coalesce(lag(total) OVER (), 0) FROM orders",
     ]

@@ -149,7 +149,8 @@ async def _run(
     def receive(result: PGresult) -> None:
         nonlocal tag
         tag = result.command_status or tag
-        collector.receive(result)
+        if shape.names:
+            collector.receive(result)
 
     connection.queue(
         statement.sql.encode(),

@@ -52,9 +52,9 @@ class Guard:
                 if entry.answers(reference)
                 for inner in self._open(entry, origin, any_path=reference.any_path)
             }
-            if any(reference.kind == "coercion" for reference in [*seen, *following]):
-                held = [(reference, origin) for reference, origin in seen.items() if reference.kind == "value"]
-                following |= {replace(reference, kind="type"): origin for reference, origin in held}
+            coercions = [reference for reference in [*seen, *following] if reference.kind == "coercion"]
+            made = ("row", "value") if any(one.schema is None for one in coercions) else ("row",) if coercions else ()
+            following |= {replace(one, kind="type"): origin for one, origin in seen.items() if one.kind in made}
             pending = {inner: origin for inner, origin in following.items() if inner not in seen}
         return Watch.of(seen, [entry for one in seen for entry in entries[one.name] if entry.answers(one)])
 

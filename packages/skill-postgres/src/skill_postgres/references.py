@@ -8,12 +8,15 @@ from msgspec import Struct
 from skill_postgres.lexer import EDGE, Token, clauses, string_value, tokenize
 
 # A `value` of a type can meet its casts and operators. Making one, which takes the `type`, also runs a domain's checks.
-Kind = Literal["function", "field", "operator", "relation", "type", "value", "coercion"]
+# A `row` is a table's whole row used as a value.
+Kind = Literal["function", "field", "operator", "relation", "type", "value", "row", "coercion"]
 
 _DEEPEST_QUOTING = 3
 _BEFORE_RELATION = {"from", "join", "only", "table", "(", ","}
-_COERCING = {"array", "begin", "case", "coalesce", "except", "greatest", "in", "insert", "intersect", "least", "merge"}
-_COERCING |= {"nullif", "union", "update", "values"}
+AFTER_TABLE = {"", ")", ",", "where", "group", "order", "limit", "offset", "fetch", "having", "window", "union"}
+AFTER_TABLE |= {"intersect", "except", "join", "inner", "left", "right", "full", "cross", "natural", "on", "using"}
+_COERCING = {"array", "begin", "insert", "merge", "update"}
+_UNIFYING = {"case", "coalesce", "except", "greatest", "in", "intersect", "least", "nullif", "union", "values"}
 _AFTER_SQL_ARGUMENT = {  # functions that run the SQL they are given, and what may follow that argument
     "crosstab": {")"},
     "crosstab2": {")"},
@@ -33,17 +36,22 @@ class Reference(Struct, frozen=True):
 
 # The SQL can give one value the type of another, and so can make a value of any type that it handles.
 COERCION = Reference("coercion", None, "")
+# The SQL finds a common type for several values. For a domain and a literal that is the base type, so only rows count.
+UNIFICATION = Reference("coercion", "*", "")
 
 
 def references(tokens: list[Token], depth: int = 0) -> Iterator[Reference]:
     padded = [EDGE, EDGE, *tokens, EDGE]
     # `x.f` means `f(x)`. Mostly x is a table's row, which few functions take; otherwise it may be any value.
     scalars = _may_select_from_function(tokens)
+    values = _used_as_values(tokens)
     for index, (token, clause) in enumerate(zip(tokens, clauses(tokens), strict=True), 2):
         if token.kind == "<operator>":
             yield Reference("operator", "*", token.text)
         elif token.kind in _COERCING:
             yield COERCION
+        elif token.kind in _UNIFYING:
+            yield UNIFICATION
         if not token.name:
             continue
         first = index
@@ -62,8 +70,33 @@ def references(tokens: list[Token], depth: int = 0) -> Iterator[Reference]:
             yield Reference("function" if scalars or not padded[first].name else "field", "*", token.name)
         if clause != "expressions" and padded[first - 1].kind in _BEFORE_RELATION:
             yield Reference("relation", schema, token.name)
+            if token.name in values or _alias(padded, index) in values:
+                yield Reference("row", schema, token.name)
         if _may_be_type(padded[first - 2], padded[first - 1], padded[index + 1]):
             yield Reference("type", schema, token.name)
+
+
+def _used_as_values(tokens: list[Token]) -> set[str]:
+    """Return the names that may stand for a whole row, as `p` and `p.*` do in `coalesce(p, p.*)`."""
+    kinds = ["", *[token.kind for token in tokens], "", "", ""]
+    found = set()
+    for token, before, after, field, then in zip(tokens, kinds, kinds[2:], kinds[3:], kinds[4:], strict=False):
+        if after == ".":
+            used = field == "*" and not (before == "select" and then in {"from", ","})
+        elif before == "from":
+            used = after in {"in", "not"}  # as in `x IS DISTINCT FROM p IN (…)`
+        else:
+            used = before not in {"<name>", "as", "join", "table"}
+        if used and token.name:
+            found.add(token.name)
+    return found
+
+
+def _alias(tokens: list[Token], index: int) -> str:
+    index += 1
+    while tokens[index].kind in {")", "*", "as"}:
+        index += 1
+    return "" if tokens[index].kind in AFTER_TABLE else tokens[index].name
 
 
 def _may_be_type(earlier: Token, before: Token, after: Token) -> bool:

@@ -9,15 +9,13 @@ from msgspec import Struct
 from skill_core import InvalidInput
 from skill_postgres.errors import InvalidSql, ReadOnly, Refused
 from skill_postgres.lexer import EDGE, Token, clauses, syntax_error, tokenize
-from skill_postgres.references import Reference, references
+from skill_postgres.references import AFTER_TABLE, Reference, references
 
 _SELECTS = {"select", "with", "values", "table", "("}
 _CHANGES = {"insert", "update", "delete", "merge"}
 _ENDS_TRANSACTION = {"abort", "begin", "commit", "end", "prepare", "rollback", "start"}
 # pg_stats holds sample values of every analysed column, password hashes among them.
 _SAFE_STATS = "(SELECT * FROM pg_catalog.pg_stats WHERE schemaname <> 'pg_catalog' OFFSET 0)"
-_AFTER_TABLE = {"", ")", ",", "where", "group", "order", "limit", "offset", "fetch", "having", "window", "union"}
-_AFTER_TABLE |= {"intersect", "except", "join", "inner", "left", "right", "full", "cross", "natural", "on", "using"}
 
 
 class Statement(Struct, frozen=True):
@@ -131,7 +129,7 @@ def _hide_secret_statistics(sql: bytes, start: int, tokens: list[Token]) -> tupl
         if token.name == "pg_stats" and after.kind != ".":
             qualified = [before.name or before.kind for before in kept[-2:]] == ["pg_catalog", "."]
             if kept[-3 if qualified else -1].kind in {"from", "join", ","}:
-                alias = " pg_stats" if after.kind in _AFTER_TABLE else ""
+                alias = " pg_stats" if after.kind in AFTER_TABLE else ""
                 pieces += [sql[start : kept[-2].start if qualified else token.start], (_SAFE_STATS + alias).encode()]
                 start = token.end
                 del kept[len(kept) - 2 * qualified :]
