@@ -1,14 +1,15 @@
 import asyncio
 import json
 import re
+from functools import partial
 
 import httpx2
 import pytest
-from mcp_hosts import ANN, SHOP, app_of, connected, listening, until
+from mcp_hosts import ANN, BOB, SHOP, app_of, connected, listening, until
 
 from skill_core import Caller, Context, Effect, skill
 from skill_orchestrator import Config, Orchestrator, SkillsApp
-from skill_orchestrator.serve.mcp import http
+from skill_orchestrator.serve.mcp import http, sessions
 
 VERSION, CAPABILITIES = "io.modelcontextprotocol/protocolVersion", "io.modelcontextprotocol/clientCapabilities"
 META = {VERSION: "2026-07-28", CAPABILITIES: {}}
@@ -41,6 +42,8 @@ REQUESTS = [
     ({}, {"content-type": "text/plain"}, 400),
     ({}, {"accept": "application/json"}, 200),
     ({}, {"accept": "text/html"}, 406),
+    ({}, {"accept": "application/json-seq"}, 406),
+    ({"name": "shop_count", "arguments": {}, "_meta": META | {"progress_token": 1}}, {"mcp-name": "shop_count"}, 200),
 ]
 
 
@@ -72,6 +75,59 @@ async def test_hanging_up_cancels_a_call(more, diary):
         await until(diary)
         call.cancel()
         await until(lambda: diary() == ["sold tea", "tidied up"])
+
+
+async def test_a_host_that_gives_the_body_again_has_not_hung_up():
+    app = app_of(Orchestrator(SHOP))
+    body = request({"name": "shop_sell", "arguments": {"item": "tea", "seconds": 0.1}, "_meta": META})
+
+    async def host(scope, receive, send):
+        async def again():
+            return {"type": "http.request", "body": body.encode()}
+
+        await app(scope, again if scope["type"] == "http" else receive, send)
+
+    async with listening(host) as url, httpx2.AsyncClient(verify=False, timeout=30) as client:
+        reply = await client.post(url, headers=HEADERS | {"mcp-name": "shop_sell"})
+    assert reply.json()["result"]["structuredContent"] == {"result": "tea"}
+
+
+async def open_session(client, url):
+    """Gives the headers for its requests. It has no event stream, which would keep it from idling."""
+    headers = {name: value for name, value in HEADERS.items() if not name.startswith("mcp-")}
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    opening = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello}
+    headers["mcp-session-id"] = (await client.post(url, json=opening, headers=headers)).headers["mcp-session-id"]
+    await client.post(url, json={"jsonrpc": "2.0", "method": "notifications/initialized"}, headers=headers)
+    return headers
+
+
+async def test_a_session_refuses_what_the_sdks_own_transport_does():
+    body = request({"name": "shop_echo", "arguments": {"text": "é"}})
+    async with listening(app_of(Orchestrator(SHOP))) as url, httpx2.AsyncClient(verify=False, timeout=30) as client:
+        headers = await open_session(client, url)
+        for change, status in [
+            ({"content-type": "application/json; charset=utf-8"}, 200),
+            ({"content-type": "application/json-patch+json"}, 415),
+            ({"accept": "application/jsonl, text/event-stream"}, 406),
+            ({"mcp-protocol-version": "1999-01-01"}, 400),
+            ({"mcp-session-id": "another"}, 404),
+            ({"authorization": f"Bearer {BOB}"}, 404),
+            ({"origin": "http://elsewhere.test"}, 403),
+        ]:
+            assert (await client.post(url, content=body, headers=headers | change)).status_code == status, change
+        await client.delete(url, headers=headers)
+        assert (await client.post(url, content=body, headers=headers)).status_code == 404
+
+
+async def test_a_session_does_not_expire_under_a_call(monkeypatch):
+    expiring = partial(http.StreamableHTTPSessionManager, session_idle_timeout=1)
+    monkeypatch.setattr(http, "StreamableHTTPSessionManager", expiring)
+    monkeypatch.setattr(sessions, "_TOUCH_SECONDS", 0.05)
+    body = request({"name": "shop_sell", "arguments": {"item": "tea", "seconds": 1.3}})
+    async with listening(app_of(Orchestrator(SHOP))) as url, httpx2.AsyncClient(verify=False, timeout=30) as client:
+        reply = await client.post(url, content=body, headers=await open_session(client, url))
+    assert '"structuredContent":{"result":"tea"}' in reply.text
 
 
 async def test_two_tokens_of_one_caller_each_bring_their_own_claims(mode):

@@ -4,6 +4,7 @@ The SDK's server runs it. This stands in for its HTTP transport, which costs sev
 """
 
 import asyncio
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from mcp import types
@@ -18,6 +19,7 @@ from starlette.types import Receive, Scope, Send
 from skill_orchestrator.serve.asgi import send_json
 from skill_orchestrator.serve.mcp.splices import SPLICES
 
+_JSON = b"application/json"
 _PATIENCE_SECONDS = 0.005
 _CANCELLED = types.ErrorData(code=-32800, message="Request cancelled")
 
@@ -32,8 +34,8 @@ def is_plain(call: types.JSONRPCRequest, scope: Scope, headers: dict[bytes, byte
         and isinstance(meta := params.get("_meta", {}), dict)
         and "progressToken" not in meta
         and len(headers) == len(scope["headers"])
-        and headers.get(b"content-type", b"").startswith(b"application/json")
-        and b"application/json" in headers.get(b"accept", b"")
+        and headers.get(b"content-type", b"").partition(b";")[0] == _JSON
+        and _JSON in map(bytes.strip, headers.get(b"accept", b"").split(b","))
     )
 
 
@@ -50,14 +52,30 @@ class Exchange:
     async def send_raw_request(self, method: str, *_: object) -> None:
         raise NoBackChannelError(method)
 
+    async def progress(self, *_: object) -> None:
+        """The client gave no token for it."""
+
     def cancel(self) -> None:
         if self._limit and not self._limit.expired():
             self._limit.reschedule(0)
 
-    async def answer(self, runner: ServerRunner[None], send: Send, *, malformed: int = 200) -> None:
-        """`malformed` is the HTTP status for a `_meta` that the SDK refuses."""
+    async def cancel_on_hang_up(self, receive: Receive) -> None:
+        """That is how a client without a session cancels."""
+        if (await receive())["type"] == "http.disconnect":
+            self.cancel()
+
+    async def answer(
+        self, runner: ServerRunner[None], send: Send, meanwhile: Callable[[], Coroutine[Any, Any, None]], malformed: int
+    ) -> None:
+        """`meanwhile` runs beside all but the quickest calls, since a task costs as much as one of those.
+
+        `malformed` is the HTTP status for a `_meta` that the SDK refuses.
+        """
         context: Any = self
-        status = 200
+        status, beside = 200, list[asyncio.Task[None]]()
+        timer = asyncio.get_running_loop().call_later(
+            _PATIENCE_SECONDS, lambda: beside.append(asyncio.create_task(meanwhile()))
+        )
         try:
             async with asyncio.timeout(None) as self._limit:
                 reply: dict[str, Any] = {"result": await runner.on_request(context, "tools/call", self._call.params)}
@@ -67,22 +85,7 @@ class Exchange:
             status = malformed if isinstance(raised, ValidationError) else 200
         finally:
             self._limit = None
-        await send_json(send, status, self._splices.fill(to_json({"jsonrpc": "2.0", "id": self.request_id, **reply})))
-
-    async def answer_unless_hung_up(self, runner: ServerRunner[None], receive: Receive, send: Send) -> None:
-        """Hanging up is how a client without a session cancels. Watching costs much, so only slower calls pay."""
-        watching: list[asyncio.Task[None]] = []
-
-        async def watch() -> None:
-            await receive()
-            self.cancel()
-
-        timer = asyncio.get_running_loop().call_later(
-            _PATIENCE_SECONDS, lambda: watching.append(asyncio.create_task(watch()))
-        )
-        try:
-            await self.answer(runner, send, malformed=400)
-        finally:
             timer.cancel()
-            for task in watching:
+            for task in beside:
                 task.cancel()
+        await send_json(send, status, self._splices.fill(to_json({"jsonrpc": "2.0", "id": self.request_id, **reply})))

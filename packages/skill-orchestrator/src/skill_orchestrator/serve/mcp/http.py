@@ -76,7 +76,7 @@ class McpEndpoint:
         if call and is_plain(call, scope, headers):
             exchange = Exchange(call, scope)
             if modern and (runner := self._runner(call, headers)):
-                return await exchange.answer_unless_hung_up(runner, receive, send)
+                return await exchange.answer(runner, send, partial(exchange.cancel_on_hang_up, receive), malformed=400)
             if await self._sessions.answer(exchange, scope, headers, send):
                 return None
         transport = self._unstreamed if modern and b'"progressToken"' not in body else self._streamed

@@ -4,7 +4,9 @@ The SDK answers every request of such a session with an event stream, or none of
 those is an Exchange. This keeps what they need of the session: its owner, its revision and a way to cancel them.
 """
 
+import asyncio
 from dataclasses import dataclass, field
+from functools import partial
 from time import monotonic
 
 from mcp import types
@@ -78,13 +80,21 @@ class Sessions:
             return False
         session.calls[id] = exchange
         try:
-            await exchange.answer(session.runner, send)
+            await exchange.answer(session.runner, send, partial(self._keep_open, session, scope), malformed=200)
         finally:
             del session.calls[id]
+        await self._touch(session, scope)
+        return True
+
+    async def _keep_open(self, session: _Session, scope: Scope) -> None:
+        while True:
+            await self._touch(session, scope)
+            await asyncio.sleep(_TOUCH_SECONDS)
+
+    async def _touch(self, session: _Session, scope: Scope) -> None:
         if monotonic() - session.touched > _TOUCH_SECONDS:
             session.touched = monotonic()
             await self._sdk(scope, replaying(_TOUCH, _nothing), _ignore)
-        return True
 
 
 def _scope_of(request: Request) -> Scope:
