@@ -59,11 +59,20 @@ async def mcp(session: Session, client: str | None, folder: Path | None, no_prom
 @contextmanager
 def _models_built_on_use() -> Iterator[None]:
     """The SDK defines over 500 models, of which a server uses a few. Building them all is a third of its import."""
+    earlier = set(_models_under(BaseModel))
     BaseModel.model_config["defer_build"] = True
     try:
         yield
     finally:
-        del BaseModel.model_config["defer_build"]
+        # A skill's model may inherit from one of these, and must show its faults when it is defined.
+        for model in BaseModel, *set(_models_under(BaseModel)) - earlier:
+            model.model_config.pop("defer_build", None)
+
+
+def _models_under(parent: type[BaseModel]) -> Iterator[type[BaseModel]]:
+    for model in parent.__subclasses__():
+        yield model
+        yield from _models_under(model)
 
 
 def _take_input() -> BinaryIO:
