@@ -190,3 +190,14 @@ async def test_a_malformed_call_is_answered_with_the_form(skills, broken):
     _, answer = await Provider(skills, "prompt").run(f"<tool_call>{broken}</tool_call>\n{CALL}")
     assert "were not run" in answer["content"]
     assert events == []
+
+
+@pytest.mark.parametrize("form", APIS)
+async def test_what_a_host_does_to_one_requests_definitions_does_not_reach_the_next(skills, form):
+    provider = Provider(skills, form)
+    tools = await provider.tools()
+    before = json.dumps(tools)
+    listed = tools[0].get("functionDeclarations", tools)
+    listed[0].get("function", listed[0])["description"] += " Be careful."
+    listed.append({"name": "the_hosts_own"})
+    assert json.dumps(await provider.tools()) == before

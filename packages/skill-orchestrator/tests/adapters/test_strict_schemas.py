@@ -112,6 +112,22 @@ async def test_null_is_left_out_only_when_the_definition_was_strict(skills):
         assert ("born" in result.value) is not strict
 
 
+def test_each_of_many_rows_comes_back_as_its_own():
+    mapping = {"type": "object", "additionalProperties": record(False, a=NUMBER)}
+    row = {
+        "anyOf": [
+            record(False, n=NUMBER | {"type": ["integer", "null"]}),
+            record(by={"type": "array", "items": mapping}),
+        ]
+    }
+    source = relay("a.b", input=record(rows={"type": "array", "items": row}))
+    pairs = [{"key": "x", "value": {"a": None}}, {"key": "y", "value": {"a": 1}}]
+    written = [{"n": None}, {"by": [pairs, [], 7]}, {"n": {"set_to_null": True}}, {"by": [pairs[1:]]}, {"n": 2}, "odd"]
+    meant = [{}, {"by": [{"x": {}, "y": {"a": 1}}, {}, 7]}, {"n": None}, {"by": [{"y": {"a": 1}}]}, {"n": 2}, "odd"]
+    restored = restore(Tool("a_b", source, source), json.dumps({"rows": written * 100}))
+    assert json.loads(restored) == {"rows": meant * 100}
+
+
 def nested(levels):
     return record(inner=nested(levels - 1)) if levels else STRING
 

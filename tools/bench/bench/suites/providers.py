@@ -42,6 +42,16 @@ async def total(lines: list[Line], note: str | None = None) -> int:
     return sum(line.count for line in lines)
 
 
+class LineWithOptions(Line):
+    note: str | None = None
+    price: float | None = None
+
+
+async def total_with_options(lines: list[LineWithOptions], note: str | None = None) -> int:
+    """Add up an order."""
+    return sum(line.count for line in lines)
+
+
 class _Scripted(GenericFakeChatModel):
     def bind_tools(self, tools: Any, **_: Any) -> Any:
         return self
@@ -50,14 +60,15 @@ class _Scripted(GenericFakeChatModel):
 class _Contenders:
     """The same function as `count` tools in each library."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, optional: bool = False) -> None:
+        function: Any = total_with_options if optional else total
         names = [f"shop_total{number}" for number in range(count)]
-        skills = Orchestrator([skill(name.replace("_", "."), effect=Effect.READ)(total) for name in names])
-        self.count = count
+        skills = Orchestrator([skill(name.replace("_", "."), effect=Effect.READ)(function) for name in names])
+        self.count, self.optional = count, optional
         self.toolset = Toolset(skills, compact=False)
-        self.agents = {name: agents.function_tool(total, name_override=name) for name in names}
-        self.langchain = {name: StructuredTool.from_function(coroutine=total, name=name) for name in names}
-        self.pydantic: Any = pydantic_ai.FunctionToolset([pydantic_ai.Tool(total, name=name) for name in names])
+        self.agents = {name: agents.function_tool(function, name_override=name) for name in names}
+        self.langchain = {name: StructuredTool.from_function(coroutine=function, name=name) for name in names}
+        self.pydantic: Any = pydantic_ai.FunctionToolset([pydantic_ai.Tool(function, name=name) for name in names])
         self.context = pydantic_ai.RunContext(deps=None, model=TestModel(), usage=pydantic_ai.RunUsage())
 
     async def definitions(self) -> None:
@@ -73,7 +84,13 @@ class _Contenders:
 
     async def reply(self, calls: int, lines: int) -> None:
         """The peers get no agent loop: only their tool runner, and the few lines that make a message of its answer."""
-        text = json.dumps({"lines": [{"item": "tea", "count": 7}] * lines, "note": None})
+        rows: list[dict[str, Any]] = [{"item": "tea", "count": 7}] * lines
+        if self.optional:
+            # As a strict definition has a model write them: null for what it leaves out.
+            rows = [
+                row | {"note": None if n % 2 else "hot", "price": None if n % 3 else 1.5} for n, row in enumerate(rows)
+            ]
+        text = json.dumps({"lines": rows, "note": None})
         made = [
             {"id": f"c{n}", "type": "function", "function": {"name": NAME, "arguments": text}} for n in range(calls)
         ]
@@ -112,8 +129,9 @@ class _Contenders:
             "pydantic-ai": peer(with_pydantic),
             "LangChain": peer(with_langchain),
         }
+        kind = " with optional fields" if self.optional else ""
         await race(
-            f"A reply with {calls} call(s) of {lines:,} line(s), {self.count:,} tools",
+            f"A reply with {calls} call(s) of {lines:,} line(s){kind}, {self.count:,} tools",
             contenders,
             lambda messages: [one["content"] for one in messages[1:]] == [str(7 * lines)] * calls,
             rounds=9,
@@ -174,3 +192,7 @@ async def main() -> None:
             for calls, lines in replies:
                 await contenders.reply(calls, lines)
             await contenders.loops()
+    contenders = _Contenders(5, optional=True)
+    async with contenders.toolset.orchestrator:
+        for lines in 1, 1000, 10_000:
+            await contenders.reply(1, lines)

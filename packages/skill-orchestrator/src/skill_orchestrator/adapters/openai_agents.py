@@ -4,7 +4,7 @@ from typing import Any
 
 from skill_core import File
 from skill_orchestrator.adapters.formats.openai import function
-from skill_orchestrator.adapters.formats.openai_strict import restore
+from skill_orchestrator.adapters.formats.openai_restore import restore
 from skill_orchestrator.adapters.formats.wire import PDF, data_url, pdf_name, viewable
 from skill_orchestrator.adapters.toolset import Tool, Toolset, toolset_of
 from skill_orchestrator.adapters.turns import Turns

@@ -51,7 +51,10 @@ class Provider:
         self._defined: tuple[object, list[Message], dict[str, str]] = None, [], {}
 
     async def tools(self, *, quiet: bool = False) -> list[Any]:
-        """The value for a request's `tools`. Unless `quiet`, each skill that is left out is named once in the log."""
+        """The value for a request's `tools`. Unless `quiet`, each skill that is left out is named once in the log.
+
+        You may add to it and change it, but for the schemas: those are shared, so replace one instead.
+        """
         toolset = self.toolset
         tools = toolset.standing() or await toolset.tools()
         basis, definitions, refused = self._defined
@@ -62,8 +65,7 @@ class Provider:
             toolset.withheld |= refused
         if toolset.withheld and not quiet:
             toolset.report()
-        # A host may add keys of its own, such as `cache_control`.
-        return [*map(dict.copy, definitions)]
+        return self._wire.copies(definitions)
 
     async def prompt(self, *, quiet: bool = False) -> str:
         """For the `prompt` format: the text to put in the system prompt."""

@@ -54,6 +54,10 @@ def _define(tools: Sequence[Tool], strict: bool, _: dict[str, str]) -> list[Mess
     return [{"functionDeclarations": declarations}] if declarations else []
 
 
+def _copies(definitions: list[Message]) -> list[Message]:
+    return [{"functionDeclarations": [*map(dict.copy, one["functionDeclarations"])]} for one in definitions]
+
+
 def _read(reply: Any) -> tuple[list[Message], list[ToolCall]]:
     if candidates := part(reply, "candidates"):
         content = part(candidates[0], "content")
@@ -98,4 +102,4 @@ def _response(answer: Answer) -> Message:
 
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
-GENERATE_CONTENT = Format(_define, _read, _write)
+GENERATE_CONTENT = Format(_define, _read, _write, copies=_copies)

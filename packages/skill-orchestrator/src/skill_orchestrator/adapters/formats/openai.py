@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from skill_core import File
-from skill_orchestrator.adapters.formats.openai_strict import restore, strict_schema
+from skill_orchestrator.adapters.formats.openai_restore import restore
+from skill_orchestrator.adapters.formats.openai_strict import strict_schema
 from skill_orchestrator.adapters.formats.schemas import portable
 from skill_orchestrator.adapters.formats.wire import (
     PDF,
@@ -30,6 +31,10 @@ def function(tool: Tool, strict: bool) -> Message:
 
 def _define_chat(tools: Sequence[Tool], strict: bool, _: dict[str, str]) -> list[Message]:
     return [{"type": "function", "function": function(tool, strict)} for tool in tools]
+
+
+def _copies_for_chat(definitions: list[Message]) -> list[Message]:
+    return [{"type": "function", "function": definition["function"].copy()} for definition in definitions]
 
 
 def _read_chat(reply: Any) -> tuple[list[Message], list[ToolCall]]:
@@ -94,5 +99,5 @@ def _output(answer: Answer) -> str | list[Message]:
     return [{"type": "input_text", "text": answer.text}, *files] if files else answer.text
 
 
-CHAT = Format(_define_chat, _read_chat, _write_chat, restore)
+CHAT = Format(_define_chat, _read_chat, _write_chat, restore, _copies_for_chat)
 RESPONSES = Format(_define_responses, _read_responses, _write_responses, restore)

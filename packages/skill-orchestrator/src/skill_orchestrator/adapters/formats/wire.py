@@ -35,16 +35,22 @@ class Answer:
     files: Sequence[File] = ()
 
 
+def _copies(definitions: list[Message]) -> list[Message]:
+    return [*map(dict.copy, definitions)]
+
+
 class Format(NamedTuple):
     """`define` takes the tools, whether to be strict, and a place to say which it left out and why.
 
     `read` gives the model's own messages and its calls. `restore` undoes what a strict definition did to arguments.
+    `copies` gives definitions that share nothing but their schemas.
     """
 
     define: Callable[[Sequence[Tool], bool, dict[str, str]], list[Message]]
     read: Callable[[Any], tuple[list[Message], list[ToolCall]]]
     write: Callable[[Sequence[Answer]], list[Message]]
     restore: Callable[[Tool, Any], Any] | None = None
+    copies: Callable[[list[Message]], list[Message]] = _copies
 
 
 def part(holder: Any, key: str) -> Any:
