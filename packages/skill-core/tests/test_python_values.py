@@ -2,6 +2,7 @@
 
 import dataclasses
 import gc
+from collections import deque
 from collections.abc import Iterable
 from decimal import Decimal
 from types import MappingProxyType
@@ -58,6 +59,23 @@ async def test_an_iterable_field_of_a_model_instance_arrives_with_all_its_items(
         return list(args.ids)
 
     assert (await keep(Batch(ids=[1, 2]))).value == [1, 2]
+
+
+async def test_an_iterator_in_a_deque_a_dataclass_or_an_untyped_field_arrives_and_what_held_it_is_left_alone():
+    @dataclasses.dataclass(frozen=True, slots=True)
+    class Box:
+        held: Any
+
+    class Bag(Model, frozen=True):
+        held: Any
+
+    @define
+    async def same(data: Any) -> bool:
+        return data == (deque([[1]]), Box([2]), Bag(held=[3]), int)
+
+    box = Box(given := iter([2]))
+    assert (await same(data=(deque([iter([1])]), box, Bag(held=iter([3])), int))).value is True
+    assert box.held is given
 
 
 @pytest.mark.parametrize("other", [1, object()])

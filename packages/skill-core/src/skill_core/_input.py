@@ -85,7 +85,7 @@ class Input:
 
     @cached_property
     def _takes_iterables(self) -> bool:
-        return False
+        return True
 
     def _as_text(self, raw: Any) -> Any:
         try:
@@ -188,8 +188,8 @@ class ModelInput(Input):
 
     @cached_property
     def _takes_iterables(self) -> bool:
-        """Pydantic keeps such a field of a model as an iterator."""
-        return "generator" in kinds_in(self._adapter.core_schema)
+        """Whether a field of a model may hold an iterator. Pydantic reads one into any other type."""
+        return not kinds_in(self._adapter.core_schema).isdisjoint(("any", "generator"))
 
     def _validator(self, change: Callable[[dict[str, Any]], None]) -> SchemaValidator:
         return SchemaValidator(adjust(self._adapter.core_schema, change), _use_prebuilt=False)

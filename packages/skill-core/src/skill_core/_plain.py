@@ -1,11 +1,18 @@
 """Values as Python callers give them: plain data, or data with other objects in it."""
 
 import marshal
-from collections.abc import Iterator
-from operator import is_not
+from collections import deque
+from collections.abc import Iterable, Iterator
+from copy import copy
+from dataclasses import fields, is_dataclass
+from datetime import date, datetime
+from decimal import Decimal
 from typing import Any
 
 from pydantic import BaseModel
+
+_SEQUENCES = (list, tuple, deque)
+_SCALARS = frozenset([str, int, float, bool, type(None), bytes, date, datetime, Decimal])
 
 
 def is_plain(value: Any) -> bool:
@@ -19,15 +26,36 @@ def is_plain(value: Any) -> bool:
 
 def without_iterators(value: Any, in_models: bool) -> Any:
     """The value with a list for each iterator in it, so that it can be read twice. Only what holds one is copied."""
-    if isinstance(value, dict | list | tuple):
-        given = value.values() if isinstance(value, dict) else value
-        items = [without_iterators(item, in_models) for item in given]
-        if any(map(is_not, given, items)):
-            return dict(zip(value, items, strict=True)) if isinstance(value, dict) else items
+    parts: Iterable[tuple[Any, Any]]
+    if isinstance(value, dict):
+        parts = value.items()
+    elif isinstance(value, _SEQUENCES):
+        parts = enumerate(value)
     elif isinstance(value, BaseModel):
-        if in_models and (fields := without_iterators(vars(value), in_models)) is not vars(value):
-            value = value.model_copy()
-            vars(value).update(fields)
+        if not in_models or is_plain(vars(value)):
+            return value
+        parts = vars(value).items()
     elif isinstance(value, Iterator):
         return without_iterators(list(value), in_models)
+    elif is_dataclass(value) and not isinstance(value, type):
+        parts = [(field.name, getattr(value, field.name)) for field in fields(value)]
+    else:
+        return value
+    changes = {}
+    for key, part in parts:
+        if type(part) not in _SCALARS and (listed := without_iterators(part, in_models)) is not part:
+            changes[key] = listed
+    return _changed(value, changes) if changes else value
+
+
+def _changed(value: Any, changes: dict[Any, Any]) -> Any:
+    if isinstance(value, dict):
+        return value | changes
+    if isinstance(value, _SEQUENCES):
+        kind = next(kind for kind in _SEQUENCES if isinstance(value, kind))
+        return kind(changes.get(index, part) for index, part in enumerate(value))
+    value = copy(value)
+    for name, part in changes.items():
+        # It may be frozen.
+        object.__setattr__(value, name, part)
     return value
