@@ -116,6 +116,6 @@ async def test_a_real_server_that_stores_and_hangs_up_stores_once_and_sees_bound
     assert max(count for count in stored if isinstance(count, int)) <= 2
 
 
-def test_importing_the_client_loads_no_transport_and_no_terminal_library():
-    code = "import sys, skill_core.http; print({'aiohttp', 'httpcore', 'pygments'} & set(sys.modules))"
+def test_importing_the_client_loads_no_transport():
+    code = "import sys, skill_core.http; print({'aiohttp', 'httpcore'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,10 +1,14 @@
 """What HttpClient promises, on real sockets and on both of its transports."""
 
+import asyncio
 import gzip
 import os
 import socket
 import ssl
+import struct
+import sys
 
+import httpcore
 import httpx
 import pytest
 import trustme
@@ -37,15 +41,19 @@ async def pieces():
 @pytest.mark.parametrize(
     "options",
     [
-        {"method": "GET", "params": {"q": "é &/%2F?", "n": [1, 2]}, "headers": [("X-A", "1"), ("X-A", "é".encode())]},
+        {"method": "GET", "params": {"q": "é &/%2F?", "n": [1, 2]}, "headers": {"X-A": "a b"}},
         {"method": "GET", "url": "/a%2Fb//c d;e?x=%41+#part"},
         {"method": "POST", "json": {"é": 1}, "auth": ("ada", "secret")},
         {"method": "POST"},
         {"method": "PUT", "content": b"x" * (2 << 20)},
         {"method": "PATCH", "content": pieces},
         {"method": "POST", "files": {"f": b"data"}, "headers": {"Content-Type": "multipart/form-data; boundary=b"}},
+        {"method": "GET", "headers": [("X-A", "1"), ("x-a", "2")]},
+        {"method": "GET", "headers": {"Cookie": b"name=caf\xe9"}},
+        {"method": "POST", "content": b"body", "headers": {"Expect": "100-continue"}},
+        {"method": "OPTIONS", "extensions": {"target": b"*"}},
     ],
-    ids=["query", "path", "json", "empty", "large", "stream", "form"],
+    ids=["query", "path", "json", "empty", "large", "stream", "form", "repeated", "latin-1", "expect", "target"],
 )
 async def test_both_transports_send_the_same_bytes_and_give_the_same_reply(options):
     async with serving() as wire:
@@ -107,6 +115,64 @@ async def test_a_broken_reply_may_have_happened_and_leaves_no_connection(carrier
 
 
 @on_each_transport
+@pytest.mark.parametrize("ending", ["reset", "bad chunk"])
+async def test_a_reply_that_breaks_after_its_head_was_read_is_not_taken_for_whole(carrier, ending):
+    async def break_off(response):
+        server = wire.connections[0]
+        if ending == "reset":
+            server.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            server.transport.abort()
+        else:
+            server.write(b"\r\nzz\r\n")
+
+    rest = b"\r\nhi" if ending == "reset" else b"Transfer-Encoding: chunked\r\n\r\n2\r\nhi"
+    hooks = {"response": [break_off]}
+    async with serving(b"HTTP/1.1 200 OK\r\n" + rest) as wire, wire.client(event_hooks=hooks, **carrier) as http:
+        assert await asyncio.wait_for(outcome(http), 10) == MAYBE
+
+
+async def test_the_timeout_ends_a_request_that_the_server_does_not_read():
+    with socket.socket() as deaf:
+        deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
+        # With loopback's large segments, the sender's own buffer would take the whole request.
+        deaf.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536)
+        deaf.bind(("127.0.0.1", 0))
+        deaf.listen()
+        async with HttpClient(unavailable=Down, timeout=0.05) as http:
+            sent = outcome(http, url=f"http://127.0.0.1:{deaf.getsockname()[1]}", content=b"x" * (1 << 20))
+            assert await asyncio.wait_for(sent, 10) == MAYBE
+
+
+async def test_a_body_that_fails_or_outgrows_its_length_is_the_callers_error():
+    async def unreadable():
+        yield b"one"
+        raise FileNotFoundError
+
+    async with serving() as wire, wire.client() as http:
+        with pytest.raises(FileNotFoundError):
+            await http.request("POST", "/", content=unreadable())
+        with pytest.raises(Exception, match="Too much data"):
+            await http.request("POST", "/", content=b"body", headers={"Content-Length": "2"})
+        assert not wire.requests
+
+
+@on_each_transport
+async def test_a_write_that_was_redirected_to_no_server_may_have_happened(carrier):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        moved = b"HTTP/1.1 303 Done\r\nLocation: http://127.0.0.1:%d\r\n\r\n" % closed.getsockname()[1]
+        async with serving(moved) as wire, wire.client(follow_redirects=True, **carrier) as http:
+            assert await outcome(http) == MAYBE
+
+
+async def test_a_client_serves_a_second_event_loop():
+    last = b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nbye"
+    async with serving(last, last) as wire, wire.client() as http:
+        assert (await http.request("GET", "/")).text == "bye"
+        assert (await asyncio.to_thread(asyncio.run, http.request("GET", "/"))).text == "bye"
+
+
+@on_each_transport
 async def test_a_request_that_found_no_server_was_not_sent(carrier):
     with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as mute:
         closed.bind(("127.0.0.1", 0))
@@ -117,9 +183,10 @@ async def test_a_request_that_found_no_server_was_not_sent(carrier):
 
 
 @on_each_transport
-async def test_a_line_break_in_a_header_sends_nothing(carrier):
+@pytest.mark.parametrize("headers", [{"X-Name": "CANARY\r\nX-Admin: 1"}, {"X-Admin: 1; X": "CANARY"}, {"": "CANARY"}])
+async def test_a_header_that_would_be_read_as_another_sends_nothing(carrier, headers):
     async with serving() as wire, wire.client(**carrier) as http:
-        await outcome(http, headers={"X-Name": "CANARY\r\nX-Admin: 1"})
+        await outcome(http, headers=headers)
         assert (await http.request("GET", "/")).text == "hi"
         assert len(wire.requests) == 1
 
@@ -174,6 +241,30 @@ async def test_a_mock_installed_after_the_client_was_opened_gets_its_requests(re
         await http.request("GET", "/")
         request.getfixturevalue("httpx_mock").add_response(text="mocked")
         assert ((await http.request("GET", "/")).text, len(wire.requests)) == ("mocked", 1)
+
+
+@pytest.mark.parametrize("layer", [httpcore.AsyncConnectionPool, httpcore.AsyncHTTPConnection])
+async def test_a_mock_beneath_httpx_as_respx_installs_it_gets_the_requests(layer, monkeypatch):
+    async def mocked(self, request):
+        return httpcore.Response(200, content=b"mocked")
+
+    async with serving() as wire, wire.client() as http:
+        monkeypatch.setattr(layer, "handle_async_request", mocked)
+        assert ((await http.request("GET", "/")).text, wire.requests) == ("mocked", [])
+
+
+async def test_only_an_ordinary_request_goes_on_aiohttp_even_if_a_hook_makes_it_odd(monkeypatch):
+    async def sign(request):
+        request.headers.update({"X-Name": b"caf\xe9"})
+
+    async with serving() as wire:
+        async with wire.client(event_hooks={"request": [sign]}) as http:
+            await http.request("GET", "/")
+        assert b"X-Name: caf\xe9" in wire.requests[0]
+        monkeypatch.delitem(sys.modules, "httpcore")
+        async with wire.client() as http:
+            await http.request("POST", "/", json={"a": 1}, auth=("ada", "secret"))
+        assert "httpcore" not in sys.modules
 
 
 async def test_the_options_of_an_httpx_client_apply():

@@ -2,8 +2,10 @@
 
 import asyncio
 
+import httpx2
 import pytest
 
+from skill_core.transport import DirectTransport
 from skill_llm import complete
 from testbed.llm import PROVIDERS, anthropic_message, chat_completion, gemini_content
 from testbed.loopback import Reply
@@ -138,3 +140,20 @@ async def test_a_proxy_in_the_environment_carries_the_request(server, ask, monke
     monkeypatch.setenv("http_proxy", server.url)
     (await ask(settings={"openai_url": "http://127.0.0.1:9/v1"})).unwrap()
     assert server.requests[0].target == "http://127.0.0.1:9/v1/chat/completions"
+
+
+@each_provider
+async def test_a_mock_installed_between_calls_gets_the_next_request(provider, server, connect, monkeypatch):
+    async def mocked(self, request):
+        return httpx2.Response(401, json={})
+
+    runtime = await connect(provider)
+    assert (await runtime.call(complete, {"messages": CHAT})).ok
+    monkeypatch.setattr(httpx2.AsyncHTTPTransport, "handle_async_request", mocked)
+    assert ((await runtime.call(complete, {"messages": CHAT})).code, len(server.requests)) == ("llm.unauthorised", 1)
+
+
+@each_provider
+async def test_a_request_goes_on_aiohttp(provider, ask, monkeypatch):
+    monkeypatch.setattr(DirectTransport, "_own", None)
+    assert (await ask(provider)).ok

@@ -4,17 +4,13 @@ import asyncio
 import logging
 import os
 import ssl
-import sys
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from email.utils import mktime_tz, parsedate_tz
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, Self
 
 try:
-    # httpx would load its command line, with rich and pygments, which doubles the time that it takes to import.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     import httpx
 except ImportError as error:  # pragma: no cover - httpx is always there when the tests run
     raise ImportError("skill_core.http needs httpx. Install skill-core[http].") from error
@@ -28,7 +24,7 @@ __all__ = ["HttpClient", "retry_after"]
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError, httpx.UnsupportedProtocol)
 _REFUSED = (408, 425, 429)
 _TLS_OPTIONS = {"verify", "cert", "trust_env", "http2", "transport"}
-_TRANSPORT_OPTIONS = _TLS_OPTIONS | {"http1", "limits", "mounts", "proxy"}
+_ROUTE_OPTIONS = {"http1", "limits", "mounts", "proxy"}
 
 
 def _scrub_record(record: logging.LogRecord) -> bool:
@@ -44,10 +40,6 @@ logging.getLogger("httpx").addFilter(_scrub_record)
 def _trusting(*_variables: str | None) -> ssl.SSLContext:
     """Reading the certificates takes longer than most calls, so clients share them."""
     return httpx.create_ssl_context()
-
-
-# Parsing is the dearest step in building a request, and most requests go to a few addresses.
-_parsed = lru_cache(maxsize=64)(httpx.URL)
 
 
 class _Cookies(httpx.Cookies):
@@ -72,8 +64,8 @@ class HttpClient:
     `classify` sees each response first, and may name it as one of your errors. Any other response below 500 is
     returned. Redirects are not followed, and `timeout` bounds each read within the call's own deadline.
 
-    `client_options` go to `httpx.AsyncClient`. Requests travel on aiohttp, unless an option, a proxy or a mock needs
-    httpx's own transport.
+    `client_options` go to `httpx.AsyncClient`. Requests travel on aiohttp, unless an option, a proxy, a mock or an
+    unusual request needs httpx's own transport.
     """
 
     def __init__(
@@ -88,15 +80,15 @@ class HttpClient:
         timeout: float | None = None,
         **client_options: Any,
     ) -> None:
+        # aiohttp is slow to import, and a skill's module is often imported only to be listed.
+        from skill_core.transport import DirectTransport, can_connect_directly
+
         self._unavailable, self._classify, self._max_bytes = unavailable, classify, max_bytes
-        # Reading the certificates and importing aiohttp are both slow, and OpenSSL lets the import run meanwhile.
-        with ThreadPoolExecutor(1) as thread:
-            trusted = thread.submit(_trusting, os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
-            from skill_core import transport
-        self._hooked = transport.hooked
-        self._direct = _TRANSPORT_OPTIONS.isdisjoint(client_options) and not transport.proxied()
+        self._direct: Any = None
         if _TLS_OPTIONS.isdisjoint(client_options):
-            client_options["verify"] = trusted.result()
+            client_options["verify"] = _trusting(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+            if _ROUTE_OPTIONS.isdisjoint(client_options) and can_connect_directly():
+                self._direct = DirectTransport(httpx, client_options["verify"])
         # httpx's pool slows down badly when requests queue inside it, so they queue here.
         self._slots = asyncio.Semaphore(concurrency)
         self._options: dict[str, Any] = {
@@ -106,8 +98,7 @@ class HttpClient:
             "timeout": httpx.Timeout(timeout, connect=5),
             **client_options,
         }
-        carrier: Any = {"transport": transport.DirectTransport(httpx, trusted.result())} if self._direct else {}
-        self._client = httpx.AsyncClient(**self._options, **carrier)
+        self._client = httpx.AsyncClient(**{"transport": self._direct, **self._options})
         self._options["cookies"] = jar = self._client.cookies.jar
         self._client._cookies = _Cookies(jar)
         self._idle, self._open = [] if self._direct else [self._client], {self._client}
@@ -117,7 +108,7 @@ class HttpClient:
         if write is None:
             write = method.upper() not in ("GET", "HEAD", "OPTIONS")
         auth = options.pop("auth", httpx.USE_CLIENT_DEFAULT)
-        request = self._client.build_request(method, _parsed(url), **options)
+        request = self._client.build_request(method, url, **options)
         if (call := current.get()) is None:
             return await self._exchange(request, auth, write)
         abandoned = call.abandoned
@@ -142,7 +133,9 @@ class HttpClient:
                     return response
                 applied = "unknown" if error.uncertain else "no"
             except _NOT_SENT as failure:
-                applied, error = "no", self._failed(type(failure).__name__, maybe=False)
+                # A server that redirects may have done the work first.
+                maybe = write and self._client.follow_redirects and failure.request is not request
+                applied, error = "unknown" if maybe else "no", self._failed(type(failure).__name__, maybe=maybe)
             except httpx.RequestError as failure:
                 error = self._failed(type(failure).__name__, maybe=write)
             finally:
@@ -152,7 +145,7 @@ class HttpClient:
         raise error
 
     async def _send(self, request: httpx.Request, auth: Any) -> httpx.Response:
-        if self._direct and not self._hooked(httpx):
+        if self._direct and self._direct.carries(request):
             return await self._read(await self._client.send(request, auth=auth, stream=True))
         # A cancellation can strand a connection in httpx's own pool for good, so no two requests share one at once.
         client = self._idle.pop() if self._idle else httpx.AsyncClient(**self._options)

@@ -1,22 +1,26 @@
 """Carry httpx's or httpx2's requests on aiohttp, at a fraction of their own transport's CPU time.
 
-Needs `skill-core[http]`. It connects directly, speaks HTTP/1.1 and never sends a request twice.
+Needs `skill-core[http]`. It connects directly, speaks HTTP/1.1 and never sends a request twice. Only ordinary requests
+go on aiohttp: the rest keep the library's own transport, and with it its checks and its errors.
 """
 
+import asyncio
+import re
 import select
 import ssl
+import sys
 from collections.abc import AsyncIterator
-from functools import cached_property, lru_cache
+from functools import cached_property, partial
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 from urllib.request import getproxies
-from weakref import WeakSet
 
 import aiohttp
+from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 from yarl import URL
 
-__all__ = ["DirectTransport", "hooked", "proxied"]
+__all__ = ["DirectTransport", "can_connect_directly"]
 
 # The first that fits names the failure. Only the first three come before any of the request has left.
 _FAILURES: list[tuple[Any, str]] = [
@@ -30,17 +34,14 @@ _FAILURES: list[tuple[Any, str]] = [
 ]
 # Above this, aiohttp wants a body in a stream.
 _SMALL_BODY = 1 << 20
+_PLAIN_HEADER = re.compile(rb"[\w-]+\n[!-~]+(?: +[!-~]+)*")
+_SPECIAL_HEADERS = {b"expect", b"transfer-encoding", b"upgrade"}
+_SPECIAL_EXTENSIONS = {"sni_hostname", "target", "trace"}
 
 
-def proxied() -> bool:
-    """Whether the environment names a proxy, which only the library's own transport would use."""
-    return not getproxies().keys().isdisjoint(("http", "https", "all"))
-
-
-def hooked(library: ModuleType) -> bool:
-    """Whether a mock or a tracer, such as pytest-httpx, expects to see requests in the library's own transport."""
-    send = library.AsyncHTTPTransport.handle_async_request
-    return hasattr(send, "__wrapped__") or getattr(send, "__module__", "") != f"{library.__name__}._transports.default"
+def can_connect_directly() -> bool:
+    """Not if the environment names a proxy, or the platform cannot look at a kept connection."""
+    return hasattr(select, "poll") and getproxies().keys().isdisjoint(("http", "https", "all"))
 
 
 class DirectTransport:
@@ -48,7 +49,43 @@ class DirectTransport:
 
     def __init__(self, library: ModuleType, verify: ssl.SSLContext) -> None:
         self._library, self._verify = library, verify
+        self._core = library.__name__.replace("httpx", "httpcore")
         self._body = type("Body", (_Body, library.AsyncByteStream), {})
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def carries(self, request: Any) -> bool:
+        """Whether it goes on aiohttp, which would drop, merge or let through what is out of the ordinary."""
+        loop = asyncio.get_running_loop()
+        self._loop = self._loop or loop
+        if loop is not self._loop or self._watched() or not isinstance(request.stream, self._library.ByteStream):
+            return False
+        size, headers, waits = len(request.read()), request.headers.raw, request.extensions.get("timeout", {})
+        named = {name.lower(): value for name, value in headers}
+        return (
+            size <= _SMALL_BODY
+            and named.get(b"content-length", b"0") == b"%d" % size
+            and len(named) == len(headers)
+            and _SPECIAL_HEADERS.isdisjoint(named)
+            and all(map(_PLAIN_HEADER.fullmatch, map(b"\n".join, headers)))
+            and _SPECIAL_EXTENSIONS.isdisjoint(request.extensions)
+            and waits.get("read") == waits.get("write")
+        )
+
+    def _watched(self) -> bool:
+        """Whether a mock or a tracer, such as respx, vcrpy or pytest-httpx, waits in the library's own transport."""
+        layers = [self._library.AsyncHTTPTransport]
+        if core := sys.modules.get(self._core):
+            layers += [core.AsyncConnectionPool, core.AsyncHTTPConnection]
+        for layer in layers:
+            send = layer.handle_async_request
+            name = getattr(send, "__qualname__", "")
+            if hasattr(send, "__wrapped__") or name != f"{layer.__name__}.handle_async_request":
+                return True
+        return False
+
+    @cached_property
+    def _own(self) -> Any:
+        return self._library.AsyncHTTPTransport(verify=self._verify, limits=self._library.Limits(max_connections=None))
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
@@ -64,25 +101,23 @@ class DirectTransport:
         )
 
     async def handle_async_request(self, request: Any) -> Any:
-        url, waits, body = request.url, request.extensions["timeout"], request.stream
-        if isinstance(body, self._library.ByteStream) and len(request.read()) <= _SMALL_BODY:
-            body = request.content or None
+        if not self.carries(request):
+            return await self._own.handle_async_request(request)
+        url, waits = request.url, request.extensions.get("timeout", {})
         try:
             reply = await self._session.request(
                 request.method,
                 URL(f"{url.scheme}://{(url.netloc + url.raw_path).decode()}", encoded=True),
-                # aiohttp cuts a body of unknown length into chunks, and says so, itself.
-                headers=[(k.decode(), v.decode()) for k, v in request.headers.raw if k != b"Transfer-Encoding"],
-                data=body,
+                headers=[(name.decode(), value.decode()) for name, value in request.headers.raw],
+                data=request.content or None,
                 allow_redirects=False,
-                timeout=_timeout(waits.get("connect"), waits.get("read")),
-                server_hostname=request.extensions.get("sni_hostname"),
+                timeout=aiohttp.ClientTimeout(connect=waits.get("connect"), sock_read=waits.get("read")),
             )
         except (aiohttp.ClientError, ValueError) as error:
             raise _failure(self._library, error) from error
         said = {
             "http_version": b"HTTP/%d.%d" % (reply.version or (1, 1)),
-            "reason_phrase": (reply.reason or "").encode(errors="replace"),
+            "reason_phrase": (reply.reason or "").encode(errors="surrogateescape"),
         }
         stream = self._body(self._library, reply)
         return self._library.Response(reply.status, headers=reply.raw_headers, stream=stream, extensions=said)
@@ -95,7 +130,11 @@ class DirectTransport:
             raise _failure(self._library, error) from error
 
     async def aclose(self) -> None:
-        await self._session.close()
+        # Neither is made until a request needs it.
+        if "_session" in vars(self):
+            await self._session.close()
+        if "_own" in vars(self):
+            await self._own.aclose()
 
 
 class _Body:
@@ -115,21 +154,42 @@ class _Body:
         self._reply.close()
 
 
+class _Protocol(ResponseHandler):
+    """Fails where aiohttp would wait for ever, or pass off part of a reply as the whole."""
+
+    used = False
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        # aiohttp starts the clock only once the server has taken the whole request.
+        self.start_timeout()
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        # After a reset or a broken chunk, the reader of the body would see an orderly end, or nothing at all.
+        if (error := exc or self.exception()) and self._payload is not None and not self._payload.is_eof():
+            self._payload.set_exception(error)
+        super().connection_lost(exc)
+
+    def close(self) -> None:
+        # An orderly close would go on sending a request that was given up.
+        self.abort()
+
+
 class _Connector(aiohttp.TCPConnector):
     """Looks at a kept connection before a request is risked on it: the event loop may not have seen it close yet."""
 
     def __init__(self, verify: ssl.SSLContext) -> None:
         resolver = aiohttp.ThreadedResolver()
         super().__init__(ssl=verify, limit=0, keepalive_timeout=5, resolver=resolver, use_dns_cache=False)
-        self._used: WeakSet[object] = WeakSet()
+        self._factory: Any = partial(_Protocol, loop=self._loop)
 
     async def connect(self, *arguments: Any, **options: Any) -> Connection:
-        while (connection := await super().connect(*arguments, **options)).protocol in self._used:
-            if _quiet(connection):
-                return connection
+        while True:
+            connection: Any = await super().connect(*arguments, **options)
+            if not connection.protocol.used or _quiet(connection):
+                connection.protocol.used = True
+                return cast(Connection, connection)
             connection.close()
-        self._used.add(connection.protocol)
-        return connection
 
 
 def _quiet(connection: Any) -> bool:
@@ -137,11 +197,6 @@ def _quiet(connection: Any) -> bool:
     poll = select.poll()
     poll.register(connection.transport.get_extra_info("socket"), select.POLLIN)
     return not (connection.protocol.should_close or poll.poll(0))
-
-
-@lru_cache(maxsize=16)
-def _timeout(connect: float | None, read: float | None) -> aiohttp.ClientTimeout:
-    return aiohttp.ClientTimeout(connect=connect, sock_read=read)
 
 
 def _failure(library: ModuleType, error: Exception) -> Exception:

@@ -15,7 +15,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
-from skill_core.transport import DirectTransport, hooked, proxied
+from skill_core.transport import DirectTransport, can_connect_directly
 from skill_llm.errors import ContentFiltered, Rejected, Unavailable
 from skill_llm.failures import FOREIGN_REPLY, classify
 from skill_llm.models import Completion, Message, Usage
@@ -34,7 +34,7 @@ class Provider:
     def __init__(self, name: str, url: str, key: str) -> None:
         self._name = name
         trusted = httpx2.create_ssl_context()
-        direct: Any = None if proxied() or hooked(httpx2) else DirectTransport(httpx2, trusted)
+        direct: Any = DirectTransport(httpx2, trusted) if can_connect_directly() else None
         # The call's own deadline bounds the wait. Redirects stay off, since they would carry a key header elsewhere.
         self._http = httpx2.AsyncClient(
             transport=direct,
