@@ -182,9 +182,6 @@ async def test_describe_lists_the_same_common_fields(crm):
     described = await crm("describe", "deal")
     fields = {each["name"]: each for each in described["fields"]}
     assert fields.keys() == {"name", "amount", "stage", "close_date", "description"}
-    assert (fields["amount"]["kind"], fields["close_date"]["kind"], fields["name"]["required"]) == (
-        "number",
-        "date",
-        True,
-    )
+    assert (fields["amount"]["kind"], fields["close_date"]["kind"]) == ("number", "date")
+    assert fields["name"]["required"]
     assert described["links_to"] == ["contact", "company"]

@@ -111,6 +111,12 @@ async def test_a_query_follows_a_renamed_record(crm):
     await crm.finds([id], "company", query="oom")
 
 
+async def test_a_query_finds_a_record_after_a_change_to_a_field_that_is_not_searched(crm):
+    id = await crm.new("company", name="Engines")
+    await crm("update", "company", id=id, fields={"employees": 3})
+    await crm.finds([id], "company", ("employees", "eq", 3), query="engines")
+
+
 async def test_any_part_of_any_name_finds_exactly_the_names_that_have_it(crm):
     chance = random.Random(0)
     names = ["".join(chance.choices("ab\"'*%_:-()^é語🙂\u200b", k=8)) for _ in range(60)]

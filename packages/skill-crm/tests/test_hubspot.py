@@ -141,12 +141,8 @@ async def test_the_newest_of_many_notes_are_given_and_the_cut_is_flagged(hubspot
         hubspot.associate("contacts", ada, "notes", hubspot.add("notes", hs_note_body=str(number)))
         hubspot.associate("contacts", ada, "deals", hubspot.add("deals"))
     read = await crm("get", "contact", id=ada, with_notes=True, with_links=True)
-    assert (read["notes"][0]["text"], len(read["notes"]), len(read["links"]), read["truncated"]) == (
-        "519",
-        100,
-        100,
-        True,
-    )
+    assert read["notes"][0]["text"] == "519"
+    assert (len(read["notes"]), len(read["links"]), read["truncated"]) == (100, 100, True)
 
 
 async def test_markup_in_a_note_reaches_hubspot_as_text(hubspot, crm):

@@ -61,14 +61,8 @@ def objects() -> dict[str, dict[str, dict[str, Any]]]:
             *(define("NumberOfEmployees", "int"), phone, description, *own),
         ],
         "Opportunity": [
-            *(
-                name,
-                define("Amount", "currency"),
-                define("CloseDate", "date", nillable=False),
-                description,
-                account,
-                *own,
-            ),
+            *(name, define("Amount", "currency"), define("CloseDate", "date", nillable=False)),
+            *(description, account, *own),
             define("StageName", "picklist", ("Prospecting", "Closed Won"), nillable=False),
         ],
         "Case": [
