@@ -65,6 +65,17 @@ def follow(reference: str, root: Schema) -> Any:
     return {} if (node := pointed_at(reference, root)) is None else node
 
 
+def reachable(schema: Any, root: Schema) -> Iterator[Schema]:
+    """This schema, every one inside it, and those that their references lead to."""
+    seen, waiting = set(), [schema]
+    while waiting:
+        for node in subschemas(waiting.pop()):
+            yield node
+            if isinstance(reference := node.get("$ref"), str) and reference not in seen:
+                seen.add(reference)
+                waiting.append(follow(reference, root))
+
+
 def branches(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> Iterator[Schema]:
     """The alternatives that a schema offers, with references and unions opened."""
     if not isinstance(schema, dict) or schema.get("$ref") in seen:

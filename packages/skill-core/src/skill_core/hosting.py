@@ -13,7 +13,7 @@ from skill_core._log import get_logger
 from skill_core._naming import LONGEST_NAME, NAME, check_identity, choose, unknown
 from skill_core._observe import Observer
 from skill_core._runtime import Route
-from skill_core._schema import Schema, branches, checker, child, follow, reading, replace_in, subschemas
+from skill_core._schema import Schema, branches, checker, child, follow, reachable, reading, replace_in, subschemas
 from skill_core._secrets import scrub, scrub_data
 from skill_core._threads import block_on, call_back, in_thread
 
@@ -50,6 +50,7 @@ __all__ = [
     "in_thread",
     "internal",
     "protect",
+    "reachable",
     "read_exactly",
     "reading",
     "replace_in",

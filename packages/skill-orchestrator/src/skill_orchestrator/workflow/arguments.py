@@ -7,7 +7,7 @@ from typing import Any
 import jsonschema_rs
 
 from skill_core import Skill
-from skill_core.hosting import Schema, branches, child, follow, subschemas
+from skill_core.hosting import Schema, branches, child, reachable
 from skill_orchestrator.workflow import shapes
 from skill_orchestrator.workflow.document import Place, choices
 from skill_orchestrator.workflow.expressions import Expression, Text, expressions_in
@@ -47,15 +47,8 @@ class Target:
                 self._validators[key] = jsonschema_rs.validator_for({})
         return next((error.message for error in self._validators[key].iter_errors(value)), None)
 
-    def holds_code(self, schema: Any, seen: set[str]) -> bool:
-        for node in subschemas(schema):
-            if node.get("x-code"):
-                return True
-            if isinstance(reference := node.get("$ref"), str) and reference not in seen:
-                seen.add(reference)
-                if self.holds_code(follow(reference, self.root), seen):
-                    return True
-        return False
+    def holds_code(self, schema: Any) -> bool:
+        return any(node.get("x-code") for node in reachable(schema, self.root))
 
 
 class Checker:
@@ -98,7 +91,7 @@ class Checker:
         elif isinstance(template, list) and options:
             for index, item in enumerate(template):
                 self.fit(item, _any_of([child(one, index) for one in options]), target, (*place, index))
-        elif target.holds_code(schema, set()):
+        elif target.holds_code(schema):
             others = [f"`{name}`" for name in ("params", "args") if name in target.root.get("properties", ())]
             self._complain(
                 place,

@@ -53,7 +53,7 @@ def _fits(skills: Sequence[Skill]) -> Iterator[dict[str, Any]]:
             givers[name].append(skill)
     for taker, target in targets.items():
         required, schemas = target.root.get("required", []), target.root.get("properties", {})
-        taken = {name: target.shape(one) for name, one in schemas.items() if not target.holds_code(one, set())}
+        taken = {name: target.shape(one) for name, one in schemas.items() if not target.holds_code(one)}
         for giver in dict.fromkeys(giver for name in required for giver in givers[name] if giver is not taker):
             given = outputs[giver]
             names = [name for name in taken if name in given and not shapes.misfits(given[name], taken[name])]

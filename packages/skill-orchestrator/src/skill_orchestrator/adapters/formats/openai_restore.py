@@ -8,10 +8,9 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
-from skill_core.hosting import Schema, branches, collector_paused
+from skill_core.hosting import Schema, branches, collector_paused, reachable
 from skill_orchestrator.adapters import raw_json
 from skill_orchestrator.adapters.formats.openai_strict import REAL_NULL, is_a, is_mapping, strict_schema, tags_of
-from skill_orchestrator.adapters.formats.schemas import reachable
 from skill_orchestrator.adapters.tool import Tool
 
 _PAIR = {"key", "value"}

@@ -1,12 +1,12 @@
 """Rewriting an input schema for a provider. Whatever is dropped is said in words, and is still checked on the call."""
 
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container
 from typing import Any
 
 from pydantic_core import to_json
 
-from skill_core.hosting import Schema, follow, subschemas
+from skill_core.hosting import Schema, follow, reachable, subschemas
 from skill_orchestrator.adapters.tool import Tool, copied
 
 _WORTH_SAYING = """default format pattern minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength
@@ -33,17 +33,6 @@ def description(node: Schema, kept: Container[str]) -> Schema:
     said = [f"{key}: {to_json(node[key]).decode()}" for key in _SAID if node.get(key) is not None and key not in kept]
     text = f"{node.get('description', '')} {'(' + ', '.join(said) + ')' if said else ''}".strip()
     return {"description": text} if text else {}
-
-
-def reachable(schema: Any, root: Schema) -> Iterator[Schema]:
-    """This schema, every one inside it, and those that their references lead to."""
-    seen, waiting = set(), [schema]
-    while waiting:
-        for node in subschemas(waiting.pop()):
-            yield node
-            if "$ref" in node and node["$ref"] not in seen:
-                seen.add(node["$ref"])
-                waiting.append(follow(node["$ref"], root))
 
 
 def leads_to(schema: Any, target: Schema, root: Schema) -> bool:
