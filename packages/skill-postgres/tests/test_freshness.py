@@ -41,6 +41,7 @@ CHANGES = [  # a query that passes, and a change after which it must not
     ("SELECT calm()", "CREATE OR REPLACE FUNCTION calm() RETURNS bool RETURN peek()"),
     ("SELECT lower(1)", "CREATE FUNCTION lower(int) RETURNS bool RETURN peek()"),
     ("SELECT n.spy FROM notes n", "CREATE FUNCTION spy(notes) RETURNS bool RETURN peek()"),
+    ("SELECT n.spy FROM notes n", "CREATE DOMAIN spy AS notes CHECK (peek())"),
     ("SELECT gather(1)", "CREATE OR REPLACE AGGREGATE gather(int) (sfunc = adds, stype = int)"),
     ("SELECT true <<< 1", "CREATE OPERATOR <<< (function = step, leftarg = bool, rightarg = int)"),
     ("SELECT true - true", "CREATE OR REPLACE FUNCTION differs(bool, bool) RETURNS bool RETURN peek()"),

@@ -140,6 +140,7 @@ async def test_a_domains_checks_are_judged_wherever_a_query_can_make_one_of_its_
         CREATE TABLE people AS SELECT 1 AS id, 'a'::email AS email;
         CREATE TABLE teams AS SELECT '{a}'::email[] AS emails;
         ALTER DOMAIN email ADD CHECK (peek()) NOT VALID;
+        CREATE DOMAIN checked AS orders CHECK (peek());
         CREATE FUNCTION unifies(anyelement) RETURNS bool LANGUAGE sql AS $$ SELECT coalesce($1, '(1,b)') IS NULL $$;
         CREATE FUNCTION assigns() RETURNS int LANGUAGE plpgsql AS
             $$ DECLARE r record; BEGIN FOR r IN TABLE people LOOP r.email := 'b'; END LOOP; RETURN 1; END $$""")
@@ -160,6 +161,10 @@ async def test_a_domains_checks_are_judged_wherever_a_query_can_make_one_of_its_
         "WITH w AS (SELECT (p) r FROM orders, people p) SELECT coalesce(r, '(1,b)') FROM w",
         "SELECT (SELECT count(*) FROM (VALUES (p), ('(1,b)')) v) FROM people p",
         "SELECT p.array_agg || '{\"(1,b)\"}' FROM people p",
+        "SELECT ('b'::text).email",
+        "SELECT x.email FROM lower('b') x",
+        "SELECT x.email FROM localtime x",
+        "SELECT o.checked FROM orders o",
         "SELECT unifies(p) FROM people p",
         "SELECT emails @> '{b}' FROM teams",
         "SELECT assigns()",
@@ -177,6 +182,7 @@ async def test_a_domains_checks_are_judged_wherever_a_query_can_make_one_of_its_
         "SELECT coalesce(email, 'b'), nullif(email, 'b'), greatest(email, 'b'),"
         " CASE WHEN id = 2 THEN email ELSE 'b' END FROM people",
         "SELECT * FROM people WHERE id = 1 UNION SELECT 2, 'b' UNION SELECT * FROM people WHERE id = 3",
+        "SELECT p.email FROM people p",
         "SELECT to_json(p), p || '{b}' FROM people p",
         "SELECT coalesce(lag(total) OVER (), 0) FROM orders",
     ]

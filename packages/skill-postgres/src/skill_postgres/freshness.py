@@ -19,7 +19,13 @@ _EXTENSIONS = " UNION ALL ".join(
 _FUNCTIONS = "SELECT concat(xmin, pronamespace::regnamespace) FROM pg_proc WHERE proname = ANY($n)"
 _RELATIONS = "SELECT concat(xmin, relnamespace::regnamespace) FROM pg_class WHERE relname = ANY($n)"
 _TYPES = "SELECT concat(xmin, typnamespace::regnamespace) FROM pg_type WHERE typname = ANY($n)"
-_NAMED = {"function": _FUNCTIONS, "field": _FUNCTIONS, "relation": _RELATIONS, "type": _TYPES, "value": _TYPES}
+_NAMED = {
+    "function": [_FUNCTIONS],
+    "field": [_FUNCTIONS, _TYPES],
+    "relation": [_RELATIONS],
+    "type": [_TYPES],
+    "value": [_TYPES],
+}
 _ATTACHED = "SELECT xmin FROM pg_proc WHERE oid = ANY($n)"
 _COLUMNS = "SELECT xmin FROM pg_attribute WHERE attrelid = ANY($n) AND attnum > 0"
 _CHECKS = "SELECT xmin FROM pg_constraint WHERE contypid = ANY($n)"
@@ -62,8 +68,8 @@ def _rows(references: Iterable[Reference], entries: Iterable[Entry]) -> Iterator
     for reference in references:
         if reference.name == ANY_DOMAIN.name:
             yield _ALL_CHECKS, 16384
-        if reference.kind in _NAMED and reference != UNNAMED:
-            yield _NAMED[reference.kind], reference.name
+        elif reference != UNNAMED:
+            yield from ((scan, reference.name) for scan in _NAMED.get(reference.kind, ()))
     for entry in entries:
         yield _COLUMNS, entry.relation_id
         yield from ((_ATTACHED, function) for function in entry.attached)

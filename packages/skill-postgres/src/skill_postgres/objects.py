@@ -75,7 +75,7 @@ FROM (
         c.oid, nullif(reltype, 0)
     FROM pg_class c WHERE relname = ANY($1::name[])
     UNION ALL
-    SELECT kind, typnamespace, typname, false, 'source',
+    SELECT kind, typnamespace, typname, typtype = 'd' AND typcategory = 'C', 'source',
         concat_ws(';',
             (SELECT string_agg(code || '()', ';') FROM implied WHERE judged AND t.oid IN (first, second)),
             (SELECT string_agg('SELECT ' || pg_get_constraintdef(oid), ';') FROM pg_constraint

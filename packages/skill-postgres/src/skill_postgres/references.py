@@ -42,7 +42,7 @@ UNIFICATION = Reference("coercion", "*", "")
 
 def references(tokens: list[Token], depth: int = 0) -> Iterator[Reference]:
     padded = [EDGE, EDGE, *tokens, EDGE]
-    # `x.f` means `f(x)`. Mostly x is a table's row, which few functions take; otherwise it may be any value.
+    # `x.f` means `f(x)` or `x::f`. Mostly x is a table's row, which few of them take; otherwise it may be any value.
     scalars = _may_select_from_function(tokens)
     values = _used_as_values(tokens)
     for index, (token, clause) in enumerate(zip(tokens, clauses(tokens), strict=True), 2):
@@ -66,8 +66,10 @@ def references(tokens: list[Token], depth: int = 0) -> Iterator[Reference]:
             else:
                 for sql in inner:
                     yield from references(tokenize(sql), depth + 1)
+        elif schema is not None and (scalars or not padded[first].name):
+            yield from (Reference("function", "*", token.name), Reference("type", "*", token.name))
         elif schema is not None:
-            yield Reference("function" if scalars or not padded[first].name else "field", "*", token.name)
+            yield Reference("field", "*", token.name)
         if clause != "expressions" and padded[first - 1].kind in _BEFORE_RELATION:
             yield Reference("relation", schema, token.name)
             if token.name in values or _alias(padded, index) in values:
@@ -112,7 +114,8 @@ def _may_select_from_function(tokens: list[Token]) -> bool:
     seen = False
     for before, token, after in zip(tokens, tokens[1:], [*tokens[2:], EDGE], strict=False):
         seen = seen or before.kind == "from"
-        called = (token.name and after.kind == "(") or token.kind.startswith("current_") or token.kind.endswith("user")
+        bare = token.kind.startswith(("current_", "localtime")) or token.kind.endswith("user")
+        called = bare or (token.name and after.kind == "(")
         if (
             seen
             and called
