@@ -17,6 +17,11 @@ from skill_orchestrator.workflow.steps import Entry, Journal
 GATHER_SECONDS = 0.01
 
 
+def merged(batches: list[str]) -> dict[str, Entry]:
+    """The entries of a journal's rows, by label."""
+    return {label: entry for batch in batches for label, entry in from_json(batch).items()}
+
+
 class Checkpoints(Journal):
     """`await open()`, then record, then `close()`. `holds` says whether the run is still this stint's."""
 
@@ -36,7 +41,7 @@ class Checkpoints(Journal):
             batches, self.claimed = await self._store.run(
                 lambda transaction: (journals.read(transaction, self._run), runs.claimed(transaction, self._run))
             )
-            self.known = {label: entry for batch in batches for label, entry in from_json(batch).items()}
+            self.known = merged(batches)
 
     def record(self, label: str, entry: Entry, *, keyed: bool) -> None:
         self._unsaved.append((label, entry))

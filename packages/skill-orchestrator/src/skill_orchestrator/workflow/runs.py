@@ -22,6 +22,7 @@ from skill_orchestrator.workflow.durable import Durable
 from skill_orchestrator.workflow.endings import RunNotFound, ending_of
 from skill_orchestrator.workflow.options import OPTION, RunOptions
 from skill_orchestrator.workflow.origin import Origin
+from skill_orchestrator.workflow.reached import reached
 from skill_orchestrator.workflow.status import RunStatus
 from skill_orchestrator.workflow.stopping import stop, stop_nested
 
@@ -71,7 +72,13 @@ class Runs:
         return await self._ask(read)
 
     async def get(self, id: str, *, by: Caller | None = None) -> RunStatus:
-        return await self._ask(lambda transaction: _status(transaction, _find(transaction, id, by)))
+        def read(transaction: Transaction) -> RunStatus:
+            status = _status(transaction, run := _find(transaction, id, by))
+            if status.status != "interrupted":
+                return status
+            return status.model_copy(update={"steps": reached(transaction, run)})
+
+        return await self._ask(read)
 
     async def origin(self, id: str) -> Origin | None:
         """What a run was started with; None if there is no such run."""
