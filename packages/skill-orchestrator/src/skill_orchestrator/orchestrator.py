@@ -26,10 +26,11 @@ from skill_orchestrator.policy.tracing import tracer_for, tracing
 from skill_orchestrator.store.location import locate
 
 if TYPE_CHECKING:
-    from skill_orchestrator.policy.approval import Approvals, Approver
-    from skill_orchestrator.policy.audit import Audit
+    from skill_orchestrator.policy.approval import Approver
+    from skill_orchestrator.policy.decisions import Approvals
     from skill_orchestrator.policy.keys import Keys
     from skill_orchestrator.policy.metrics import Metrics
+    from skill_orchestrator.policy.trail import Audit
     from skill_orchestrator.store.store import Store
 
 # Given a skill and the rest of its path, returns the path with a step in front; or `inner`, to stay out of it.
@@ -118,13 +119,13 @@ class Orchestrator(Directory):
 
     @cached_property
     def approvals(self) -> "Approvals":
-        from skill_orchestrator.policy.approval import Approvals
+        from skill_orchestrator.policy.decisions import Approvals
 
         return Approvals(self._chain.store)
 
     @cached_property
     def audit(self) -> "Audit":
-        from skill_orchestrator.policy.audit import Audit
+        from skill_orchestrator.policy.trail import Audit
 
         return Audit(self._chain.store)
 

@@ -41,7 +41,7 @@ async def test_reads_are_recorded_on_request_and_an_operator_may_record_nothing(
 
 
 async def test_rows_are_filtered_paged_and_pruned(host, store, monkeypatch):
-    monkeypatch.setattr("skill_orchestrator.policy.audit.PAGE", 2)
+    monkeypatch.setattr("skill_orchestrator.policy.trail.PAGE", 2)
     monkeypatch.setattr("skill_orchestrator.store.audit.STRETCH", 3)
     skills, hour = await host(), timedelta(hours=1)
     for name in ["shop.buy"] * 4 + ["shop.wipe"]:

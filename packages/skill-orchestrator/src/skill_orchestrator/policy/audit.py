@@ -1,25 +1,19 @@
 """A record of every write, approval and refusal. It holds fingerprints, never arguments or results."""
 
-import asyncio
 import time
-from collections.abc import AsyncIterator
 from contextlib import suppress
-from datetime import datetime
 from functools import partial
 from typing import Any
 
 from skill_core import ApprovalRequired, Result, Skill
 from skill_core.hosting import Call, Handler, get_logger, scrub_data
 from skill_orchestrator.policy.approval import inherited_approval
-from skill_orchestrator.policy.operator import operator
 from skill_orchestrator.policy.rules import Policy, is_workflow
 from skill_orchestrator.policy.ticket import FINISH_SECONDS, ancestors, ticket_of
 from skill_orchestrator.store import approvals, audit
 from skill_orchestrator.store.location import StoreDown
 from skill_orchestrator.store.store import Store
 from skill_orchestrator.store.transaction import Transaction
-
-PAGE = 1000
 
 
 def recording(store: Store, skill: Skill, policy: Policy, inner: Handler) -> Handler:
@@ -124,63 +118,3 @@ def _outcome(call: Call, result: Result | None, duration: float) -> dict[str, An
 
 def _applied(call: Call, applied: str) -> str | None:
     return applied if call.resolved and call.skill.writes else None
-
-
-class Audit:
-    """`Orchestrator.audit`. Each method raises StoreDown while the store is."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    async def rows(self, *, limit: int = 100, **filters: Any) -> list[dict[str, Any]]:
-        """The latest rows, newest first. The filters are those of `export`."""
-        return [row async for row in self.export(limit=limit, newest_first=True, **filters)]
-
-    async def export(
-        self,
-        *,
-        skill: str | None = None,
-        caller: str | None = None,
-        outcome: str | None = None,
-        event: str | None = None,
-        request_id: str | None = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        limit: int | None = None,
-        newest_first: bool = False,
-    ) -> AsyncIterator[dict[str, Any]]:
-        """Every row that fits, oldest first, fetched a page at a time. `skill` may be a namespace or hold `*`."""
-        # Whether a running call was interrupted is only seen as its row is read.
-        stored = audit.RUNNING if outcome == "interrupted" else outcome
-        equal = {"caller": caller, "outcome": stored, "event": event, "request_id": request_id}
-        start, end = (moment.timestamp() if moment else None for moment in (since, until))
-        page = partial(audit.page, equal=equal, skill=skill, since=start, until=end, newest_first=newest_first)
-        after, count = None, 0
-        while size := PAGE if limit is None else max(0, min(PAGE, limit - count)):
-            began = time.monotonic()
-            rows, after = await self._store.run(partial(page, after=after, limit=size))
-            took = time.monotonic() - began
-            for row in rows:
-                if outcome in (None, row["outcome"]):
-                    count += 1
-                    yield row
-            if after is None:
-                return
-            if len(rows) < size:
-                await _make_way(took)
-
-    async def prune(self, before: datetime) -> int:
-        """Delete the older rows, leaving one that says so. Returns how many there were."""
-        prune = partial(audit.prune, before=before.timestamp(), by=operator(), id=audit.new_id())
-        after, count = None, 0
-        while True:
-            began = time.monotonic()
-            count, after = await self._store.run(partial(prune, after=after, count=count))
-            if after is None:
-                return count
-            await _make_way(time.monotonic() - began)
-
-
-async def _make_way(seconds: float) -> None:
-    """Other processes poll for their turn at SQLite, and would hardly ever find it free."""
-    await asyncio.sleep(seconds)
