@@ -45,6 +45,8 @@ def move_journals(transaction: Transaction, location: Location) -> list[Path]:
     for (statement,) in execute(_SAME_RIGHTS).fetchall():
         execute(statement)
     if transaction.database.has_table(transaction.cursor, "skills_checkpoints.streams"):
+        # No index leads from a stint to its run, so such a plan would be quadratic.
+        execute("SET LOCAL enable_nestloop = off")
         execute(_COPY)
         stints = "skills_checkpoints.workflow_status"
         is_shared = execute(f"SELECT 1 FROM {stints} WHERE NOT {_OURS} LIMIT 1").fetchall()
