@@ -64,8 +64,9 @@ def _models_built_on_use() -> Iterator[None]:
     try:
         yield
     finally:
-        # A skill's model may inherit from one of these, and must show its faults when it is defined.
-        for model in BaseModel, *set(_models_under(BaseModel)) - earlier:
+        del BaseModel.model_config["defer_build"]
+        # A skill's model may inherit from one of the SDK's, and must show its faults when it is defined.
+        for model in set(_models_under(BaseModel)) - earlier:
             model.model_config.pop("defer_build", None)
 
 
