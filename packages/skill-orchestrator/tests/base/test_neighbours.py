@@ -61,6 +61,28 @@ async def test_two_folders_each_get_their_own_module_of_one_name(asking, write):
         assert [(await skills.call(f"{team}.get")).value for team in ("red", "blue")] == ["crimson", "blue"]
 
 
+def test_workflow_files_of_one_name_are_each_run_once_beside_their_own_module(cli, write, project):
+    source = """
+        import _words
+        from skill_core import Effect, skill
+        from skill_orchestrator.workflow import Workflow
+
+        @skill(f"{_words.WORD}.get", effect=Effect.READ)
+        async def get() -> int:
+            "Get a number."
+
+        flow = Workflow(_words.WORD)
+        flow.output(flow.step("got", get, {}))
+        with open("ran", "a") as log:
+            print(_words.WORD, file=log)
+    """
+    for team in "red", "blue":
+        write(f"{team}/flow.py", source)
+        write(f"{team}/_words.py", f"WORD = {team!r}")
+    assert cli("check", "red/flow.py", "blue/flow.py").json["ok"]
+    assert (project / "ran").read_text().split() == ["red", "blue"]
+
+
 def test_the_repr_of_a_configuration_shows_no_setting():
     assert "CANARY" not in repr(Config(settings={"weather": {"api_key": "CANARY"}}))
 

@@ -35,6 +35,8 @@ class Modules:
         # What the host program has imported by itself is not ours to replace.
         self._hosts = set(sys.modules)
         self._run: dict[str, Path] = {}
+        # Each file as it was last loaded. Another folder's module may have taken its name since.
+        self.latest: dict[Path, ModuleType] = {}
         self._stamps: dict[Path, Stamp | None] = {}
         self._edition = 0
         self._appended = False
@@ -78,7 +80,8 @@ class Modules:
                 for culprit in self._culprits(error):
                     self._stamps.setdefault(culprit, stamp_of(culprit))
                 raise
-        return sys.modules[name]
+        module = self.latest[path] = sys.modules[name]
+        return module
 
     def _watch(self) -> dict[str, Path]:
         """Take note of the modules that have come from this folder, and give their files by name."""

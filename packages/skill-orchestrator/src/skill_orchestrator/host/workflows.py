@@ -88,4 +88,5 @@ def workflows_in(path: Path) -> list["Workflow"]:
     """Those among the attributes of a Python file that has been read."""
     if not (builder := sys.modules.get("skill_orchestrator.workflow.builder")):
         return []
-    return [value for value in vars(modules_of(path.parent).load(path)).values() if isinstance(value, builder.Workflow)]
+    module = modules_of(path.parent).latest[path]
+    return [value for value in vars(module).values() if isinstance(value, builder.Workflow)]
