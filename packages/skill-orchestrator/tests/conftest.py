@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import sys
 import textwrap
 
@@ -7,6 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from skill_orchestrator.cli import skills
+
+# A shell starts a background job with SIGINT ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
