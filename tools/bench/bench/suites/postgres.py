@@ -1,7 +1,8 @@
 """postgres.query through the orchestrator, beside LangChain's SQL tool and postgres-mcp.
 
 Each contender turns SQL into the text that a model would read. The peers are called in process, with no MCP transport;
-postgres-mcp runs in both of its modes, and only the restricted one guards against writes.
+postgres-mcp runs in both of its modes, and only the restricted one guards against writes. Another client commits
+before every call, as on a server in use, and the clock stands still while it does.
 """
 
 import contextlib
@@ -13,6 +14,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import typing
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
@@ -34,13 +36,13 @@ CREATE TABLE events AS SELECT id::bigint, random() AS score, ARRAY[customer, 'we
 CASES = {  # {n} changes with every call, as a model's SQL does
     "point query, repeated": "SELECT * FROM orders WHERE id = 7",
     "point query, new text each call": "SELECT * FROM orders WHERE id = 7 AND {n} > 0",
+    "point query, new names each call": "WITH t{n} AS (SELECT * FROM orders WHERE id = 7) TABLE t{n}",
     "100 rows": "SELECT * FROM orders WHERE id <= 100 AND {n} > 0",
     "10,000 rows": "SELECT * FROM orders WHERE id <= 10000",
     "100,000 rows": "SELECT * FROM orders WHERE id <= 100000",
     "10,000 rows with JSON and arrays": "SELECT * FROM events",
     "aggregate over 200,000 rows": "SELECT customer, sum(total) FROM orders GROUP BY 1 ORDER BY 1 DESC",
 }
-BUSY = "point query, with another client's commit before each"
 
 
 async def main() -> None:
@@ -54,21 +56,23 @@ async def main() -> None:
                 result = await skills.call("postgres.query", {"sql": sql, "max_rows": 100_000})
                 return result.to_json()
 
-            def ask(run: Callable[[str], Any], title: str, sql: str, numbers: Iterator[int]) -> Any:
-                if title == BUSY:
-                    admin.execute("SELECT pg_current_xact_id()")
+            committing = 0.0
+
+            def ask(run: Callable[[str], Any], sql: str, numbers: Iterator[int]) -> Any:
+                nonlocal committing
+                started = time.perf_counter()
+                admin.execute("SELECT pg_current_xact_id()")
+                committing += time.perf_counter() - started
                 return run(sql.format(n=next(numbers)))
 
             contenders = {US: ours, "LangChain": _langchain(server.url), **modes}
-            for title, sql in {**CASES, BUSY: CASES["point query, repeated"]}.items():
+            for title, sql in CASES.items():
                 await race(
                     title,
-                    {
-                        name: functools.partial(ask, run, title, sql, itertools.count(1))
-                        for name, run in contenders.items()
-                    },
+                    {name: functools.partial(ask, run, sql, itertools.count(1)) for name, run in contenders.items()},
                     lambda text: "customer 7" in text and '"truncated":true' not in text,
                     rounds=3 if "100,000" in title else 5,
+                    clock=lambda: time.perf_counter() - committing,
                 )
 
 
