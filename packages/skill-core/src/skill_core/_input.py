@@ -8,13 +8,14 @@ from pydantic import BaseModel, TypeAdapter
 from pydantic_core import SchemaValidator, ValidationError, from_json, to_json, to_jsonable_python
 
 from skill_core._collector import collector_paused
+from skill_core._core_schema import adjust, kinds_in
 from skill_core._errors import InvalidInput, TooLarge
 from skill_core._exact import read_exactly, read_for, takes_digits, where_digits_matter
 from skill_core._fields import File
 from skill_core._plain import is_plain, without_iterators
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
 from skill_core._repair import Repairer
-from skill_core._schema import Schema, adjust, checker, kinds_in, publish
+from skill_core._schema import Schema, checker, publish
 from skill_core._size import deeper_than, deepest
 from skill_core._strictness import distrust, exact_numbers, lenient_numbers
 

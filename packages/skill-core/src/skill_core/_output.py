@@ -17,10 +17,11 @@ from pydantic_core import (
 )
 
 from skill_core._collector import collector_paused
+from skill_core._core_schema import adjust, kinds_in, listed
 from skill_core._errors import InvalidOutput, TooLarge
 from skill_core._plain import is_plain
 from skill_core._problems import Problem, from_json_schema, from_pydantic, summary
-from skill_core._schema import Schema, adjust, checker, kinds_in, listed, publish
+from skill_core._schema import Schema, checker, publish
 from skill_core._serialized import Serialized
 
 # Pydantic would write NaN as null. As a bare word it can be found and refused.

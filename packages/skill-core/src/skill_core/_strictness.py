@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic_core import core_schema
 
-from skill_core._schema import listed
+from skill_core._core_schema import listed
 
 
 def _tighten(node: dict[str, Any]) -> None:
