@@ -51,7 +51,7 @@ def publish(adapter: TypeAdapter[Any], mode: Literal["validation", "serializatio
 def pointed_at(reference: str, root: Any) -> Any:
     """What a local `$ref` points to. None if it leads nowhere."""
     start, *steps = unquote(reference).split("/")
-    node = root if start == "#" else None
+    node: Any = root if start == "#" else None
     try:
         for step in steps:
             node = node[int(step) if isinstance(node, list) else step.replace("~1", "/").replace("~0", "~")]
