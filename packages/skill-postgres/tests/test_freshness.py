@@ -106,6 +106,13 @@ async def test_other_work_on_the_server_costs_no_look_up_and_logs_no_error(scrat
     assert (int(again) > int(looked_up), count, server.log.count("ERROR")) == (True, 11, errors)
 
 
+async def test_a_query_with_thousands_of_names_is_judged_each_time(scratch):
+    sql = "SELECT " + " + ".join(f"f{n}()" for n in range(2600))
+    assert await codes(scratch, sql) == {"postgres.undefined_object"}
+    scratch.admin("CREATE FUNCTION f2599() RETURNS bool RETURN pg_reload_conf()")
+    assert await codes(scratch, sql) == {"postgres.refused"}
+
+
 async def test_a_changing_number_in_a_repeated_query_can_change_its_type(shop):
     found = [await shop.value("query", sql=f"SELECT 0.1::float({bits})") for bits in (10, 50)]
     assert [value["columns"][0]["type"] for value in found] == ["real", "double precision"]

@@ -13,7 +13,7 @@ from skill_postgres.lexer import EDGE, Token, tokenize
 from skill_postgres.objects import ANY_DOMAIN, UNNAMED, Entry, look_up
 from skill_postgres.references import COERCION, Kind, Reference, references
 
-_REMEMBERED = 512
+_REMEMBERED = 5000  # references, over all verdicts
 _STATEMENT_STARTS = {"", ";", "begin", "then", "else", "loop"}
 # No command goes on with one of these, so the word before it is a column or a variable.
 _AFTER_VALUE = {":=", "::", "<operator>", "<=", ">=", "<>", "end", "else", "when", "from", "is", *"=<>+-*/%,.[)"}
@@ -32,7 +32,7 @@ class Guard:
         if state and state == passed:
             return
         needed = await self._follow(connection, wanted)
-        if len(self._passed) >= _REMEMBERED:
+        if sum(map(len, self._passed)) > _REMEMBERED:
             self._passed.clear()
         # A state vouches for a verdict only if it was read first, and covers every row that the verdict took.
         self._passed[wanted] = needed, state if needed == watch else None

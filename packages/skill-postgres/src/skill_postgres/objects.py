@@ -25,8 +25,9 @@ WITH attached(first, second, code) AS (
     UNION ALL
     SELECT rngtypid, rngmultitypid, rngsubdiff FROM pg_range WHERE rngtypid >= 16384 AND rngsubdiff <> 0
 ), implied AS (
-    SELECT attached.*, provolatile = 'v' OR prolang NOT IN (12, 13) AS judged
-    FROM attached JOIN pg_proc ON oid = code WHERE 'internal'::regtype <> ALL(proargtypes)
+    SELECT * FROM attached, LATERAL (
+        SELECT provolatile = 'v' OR prolang NOT IN (12, 13) FROM pg_proc
+        WHERE oid = code AND 'internal'::regtype <> ALL(proargtypes) OFFSET 0) _(judged)
 )
 SELECT kind, nspname, name, nspname = ANY(current_schemas(true)), takes_row, nature, coalesce(source, ''),
     CASE kind WHEN 'function' THEN
