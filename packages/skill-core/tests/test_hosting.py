@@ -1,0 +1,27 @@
+import pytest
+
+from skill_core import Contract
+from skill_core.hosting import follow, reachable
+
+TEXT = {"type": "string"}
+ROOT = {"anyOf": [TEXT], "$defs": {"a/b c": TEXT, "loop": {"items": {"$ref": "#/$defs/loop"}}}}
+
+
+@pytest.mark.parametrize("reference", ["#/anyOf/0", "#/$defs/a~1b%20c"])
+def test_a_reference_may_lead_into_a_list_or_to_an_escaped_name(reference):
+    assert follow(reference, ROOT) is TEXT
+
+
+@pytest.mark.parametrize("reference", ["#/anyOf/1", "#/anyOf/x", "#/$defs/none", "#anchor", "other.json#/anyOf/0"])
+def test_a_reference_that_leads_nowhere_allows_anything(reference):
+    assert follow(reference, ROOT) == {}
+
+
+def test_a_walk_through_references_meets_a_recursive_definition_once():
+    start, loop = {"$ref": "#/$defs/loop"}, ROOT["$defs"]["loop"]
+    assert list(reachable(start, ROOT)) == [start, loop, loop["items"]]
+
+
+def test_a_contract_gives_its_version_as_numbers_and_its_pin():
+    contract = Contract(name="a.b", version="2.10.0", effect="read", input={}, output={})
+    assert (contract.release, contract.pin) == ((2, 10, 0), "a.b@2")
