@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ import pytest
 from machine import children, eventually
 
 from skill_core import Runtime
-from skill_shell import Command, Shell, ShellSettings, run, standby
+from skill_shell import Command, Shell, ShellSettings, launch, run, standby
 from skill_shell.watchdog import is_alive, status
 
 
@@ -146,3 +147,13 @@ asyncio.run(main())
 
 def test_a_kernel_without_control_groups_has_nothing_to_say_of_them():
     assert standby._about_host("absent") == b""
+
+
+async def test_a_host_that_exits_without_closing_ends_its_spare_first(sandbox):
+    async with Shell(ShellSettings(sandbox=sandbox)) as shell:
+        for _ in range(2):
+            await shell.run(Command(command=":"))
+        assert any(thread.name == "skill-shell" for thread in threading.enumerate())
+        launch._end_all()
+        assert not launchers(os.getpid())
+        assert not any(thread.name == "skill-shell" for thread in threading.enumerate())

@@ -1,6 +1,7 @@
 """One sandbox for one command, as the event loop sees it."""
 
 import asyncio
+import atexit
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -14,6 +15,20 @@ from skill_shell.sandboxes.running import Sandbox
 from skill_shell.streams import pipe
 
 PATIENCE_SECONDS = 2
+
+
+class _Worker(threading.Thread):
+    launch: "Launch"
+
+
+@atexit.register
+def _end_all() -> None:
+    """For a host that exits with its runtime open. A bubblewrap that is cut off as it starts leaves a child behind."""
+    workers = [thread for thread in threading.enumerate() if isinstance(thread, _Worker)]
+    for worker in workers:
+        worker.launch.end()
+    for worker in workers:
+        worker.join(PATIENCE_SECONDS)
 
 
 class Launch:
@@ -32,7 +47,9 @@ class Launch:
         # Both ends close together, since ringing with nobody to hear would kill a host that heeds SIGPIPE.
         self.ended.add_done_callback(lambda _: ends.close())
         # A thread of its own, since a sandbox changes the thread that starts it.
-        threading.Thread(None, self._work, "skill-shell", (start, grant, outcome), daemon=True).start()
+        worker = _Worker(None, self._work, "skill-shell", (start, grant, outcome), daemon=True)
+        worker.launch = self
+        worker.start()
 
     async def run(self, command: Command, meanwhile: Callable[[], object] = object) -> Outcome:
         """`meanwhile` is called once the command is on its way."""
