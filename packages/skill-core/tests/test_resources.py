@@ -194,3 +194,22 @@ async def test_progress_arrives_in_order_from_a_thread_and_a_bad_listener_breaks
     await Runtime().call(count, progress=lambda *report: heard.append(report))
     assert heard == [(1, 2, "half"), (2, None, None)]
     assert (await Runtime().call(count, progress=lambda: None)).ok
+
+
+async def test_a_costly_health_check_rests_only_after_it_has_passed(monkeypatch):
+    verdicts = [False, True, False]
+
+    @resource
+    def service() -> str:
+        return "open"
+
+    service.costly_health_check(lambda _: verdicts.pop(0))
+
+    @define
+    async def ask(client: Annotated[str, Use(service)]) -> None:
+        pass
+
+    async with Runtime() as runtime:
+        assert [bool(await runtime.health(ask)) for _ in range(4)] == [True, False, False, False]
+        monkeypatch.setattr("skill_core._health.monotonic", lambda: float("inf"))
+        assert await runtime.health(ask)

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from time import monotonic
 from typing import Any
 
 from skill_core._errors import TimedOut
@@ -9,6 +10,7 @@ from skill_core._resource import Resource
 from skill_core._supplies import Supplies
 from skill_core._threads import call_back
 
+REST_SECONDS = 300
 _STEPS = 20
 
 
@@ -35,9 +37,15 @@ async def check(supplies: Supplies, resource: Resource[Any], timeout: float) -> 
 async def _verdict(supplies: Supplies, resource: Resource[Any]) -> BaseException | None:
     try:
         value = await supplies.shared(resource)
-        verdict = resource.check and await call_back(resource.check, value)
+        if resource.check is None or monotonic() < supplies.checks_due.get(resource, 0):
+            return None
+        verdict = await call_back(resource.check, value)
     except TimeoutError:
         return TimedOut(f"{resource.name} did not answer in time.")
     except (Exception, SystemExit) as raised:
         return raised
-    return ConnectionError(f"The health check of {resource.name} returned False.") if verdict is False else None
+    if verdict is False:
+        return ConnectionError(f"The health check of {resource.name} returned False.")
+    if resource.check_is_costly:
+        supplies.checks_due[resource] = monotonic() + REST_SECONDS
+    return None

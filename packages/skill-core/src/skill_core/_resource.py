@@ -21,6 +21,7 @@ class Resource(Generic[T]):
     def __init__(self, function: Callable[..., Any], per_call: bool = False) -> None:
         self.name: str = getattr(function, "__name__", repr(function))
         self.check: Callable[[Any], Any] | None = None
+        self.check_is_costly = False
         self.needs: dict[str, Any] = {}
         hints = annotations_of(function)
         for name, parameter in inspect.signature(function).parameters.items():
@@ -39,6 +40,11 @@ class Resource(Generic[T]):
         """Register a function that takes the open resource and raises if it is unwell."""
         self.check = check
         return check
+
+    def costly_health_check(self, check: Check) -> Check:
+        """The same for a check that spends a quota or money. Once it has passed, it rests for five minutes."""
+        self.check_is_costly = True
+        return self.health_check(check)
 
     def __repr__(self) -> str:
         return f"<resource {self.name}>"

@@ -60,6 +60,8 @@ class Supplies:
         self.values = dict(replaced)
         self.holders: dict[Resource[Any], _Holder] = {}
         self.order: list[_Holder] = []
+        # When each costly health check that has passed is due again.
+        self.checks_due: dict[Resource[Any], float] = {}
         self._sections = given, defaults
         for kind, value in replaced.items():
             if _settings.is_settings(kind):
