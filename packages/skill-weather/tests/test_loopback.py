@@ -118,8 +118,8 @@ async def test_many_calls_at_once_each_get_their_own_answer(live):
     assert [len(result.unwrap().daily) for result in results] == list(range(1, 17))
 
 
-async def test_the_health_check_tries_both_endpoints(live, server):
-    assert await live.health(forecast) == []
-    assert [request.path for request in server.requests] == ["/v1/search", "/v1/forecast"]
+async def test_the_health_check_tries_both_endpoints_and_then_rests(live, server):
     server.script.append(refusal(401, "API key required."))
     assert [error.code for error in await live.health(forecast)] == ["weather.unauthorised"]
+    assert await live.health(forecast) == await live.health(forecast) == []
+    assert [request.path for request in server.requests[1:]] == ["/v1/search", "/v1/forecast"]

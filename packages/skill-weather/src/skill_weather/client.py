@@ -105,7 +105,7 @@ async def open_meteo(settings: WeatherSettings) -> AsyncIterator[OpenMeteo]:
         yield OpenMeteo(http, settings)
 
 
-@open_meteo.health_check
+@open_meteo.costly_health_check
 async def both_endpoints_answer(service: OpenMeteo) -> None:
     (place,) = await service.search("Oslo", None, 1)
     await service.forecast(place, [], 1, "metric")
