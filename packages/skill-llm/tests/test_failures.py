@@ -137,9 +137,9 @@ async def test_a_key_that_the_provider_quotes_is_in_no_result_or_log(provider, s
     assert "CANARY" not in f"{result!r} {result.to_json()} {caplog.text}"
 
 
-async def test_the_health_check_asks_the_default_model_for_a_few_tokens(server, connect):
+async def test_the_health_check_asks_the_default_model_for_a_few_tokens_and_then_rests(server, connect):
     runtime = await connect(max_tokens=8)
-    assert await runtime.health(complete) == []
-    assert server.requests[0].json["max_completion_tokens"] == 8
     server.script.append(Reply({}, 401))
     assert [error.code for error in await runtime.health(complete)] == ["llm.unauthorised"]
+    assert await runtime.health(complete) == await runtime.health(complete) == []
+    assert [request.json["max_completion_tokens"] for request in server.requests] == [8, 8]

@@ -83,7 +83,7 @@ async def language_models(settings: LlmSettings) -> AsyncIterator[LanguageModels
         yield models
 
 
-@language_models.health_check
+@language_models.costly_health_check
 async def the_default_model_answers(models: LanguageModels) -> None:
     # Only a real request shows that the key may use this model and has credit left.
     await models.ask([Message(role="user", content="Say OK.")], Options(max_tokens=min(16, models.ceiling)))
