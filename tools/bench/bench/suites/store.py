@@ -38,7 +38,9 @@ def slow_commits(seconds: float) -> Iterator[None]:
         time.sleep(seconds)
 
     def slowly(session: Session, works: Any, commit: Any = Session.commit) -> Any:
-        return (commit(session, works), wait(session))[0]
+        results = commit(session, works)
+        wait(session)
+        return results
 
     event.listen(Engine, "commit", wait)
     try:
